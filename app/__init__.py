@@ -1,0 +1,1 @@
+"""What joins the parts: window, worker, report and command line."""

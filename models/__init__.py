@@ -1,0 +1,1 @@
+"""The two networks, their input preparation and their cards."""

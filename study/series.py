@@ -1,0 +1,138 @@
+"""A study and what it holds. Pixels are read only when asked for. Needs numpy alone."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from enum import StrEnum
+from typing import Literal
+
+from study.volume import Grid, Rgb, Values, Volume
+
+Sex = Literal["male", "female"]
+
+
+class Role(StrEnum):
+    ADC = "ADC"
+    T2 = "T2"
+    DWI = "DWI"
+    DCE = "DCE"
+    ENDOSCOPY = "endoscopy"
+    OTHER = "other"
+
+
+SEQUENCES = (Role.ADC, Role.T2, Role.DWI)
+"""What the MRI network reads, in the order in which it is hung."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Series:
+    """One stack that can be hung: a b-value, echo or phase is a series of its own."""
+
+    key: str
+    """Unique in its study, and the same wherever the files are opened from."""
+    description: str
+    role: Role
+    grid: Grid
+    read: Callable[[], Values]
+    """Real-world values as stored on `grid`. Cached, safe in any thread; raises `InputError`."""
+    read_slice: Callable[[int], Values]
+    """One slice of those, without decoding the rest where the format allows."""
+    source: str = ""
+    """The series' UID, or the file of a volume that is not DICOM."""
+    role_reason: str = ""
+    b_value: int | None = None
+    unit: str = ""
+    calibrated: bool = True
+    """False where the files give no position or spacing: `grid` then holds no millimetres."""
+    frame_of_reference: str = ""
+    body_part: str = ""
+    window: tuple[float, float] | None = None
+    """The lowest and highest value to show, where the files give a window."""
+    inverted: bool = False
+    family: str = ""
+    """Shared by the b-values of one diffusion set and by the phases of one dynamic scan."""
+    seconds: float | None = None
+    """A dynamic phase's time after the first."""
+    notes: tuple[str, ...] = ()
+
+    def volume(self) -> Volume:
+        return Volume(self.read(), self.grid)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Clip:
+    """A cystoscopy still, a multi-frame image or a video."""
+
+    key: str
+    """Unique in its study, and the same wherever the file is opened from."""
+    file: str
+    read: Callable[[int], Rgb]
+    """One frame as upright rows x columns x RGB. Safe in any thread; raises `InputError`."""
+    shape: tuple[int, int, int]
+    """Frames, rows, columns."""
+    frames_per_second: float | None = None
+    """None unless this is a video."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    clip: Clip
+    index: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"{self.clip.key}#{self.index}"
+
+    def read(self) -> Rgb:
+        return self.clip.read(self.index)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patient:
+    """Empty or None wherever the files say nothing."""
+
+    id: str = ""
+    name: str = ""
+    birth_date: date | None = None
+    age: int | None = None
+    sex: Sex | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Study:
+    key: str
+    """Tells this examination from every other, wherever it is opened from."""
+    source: str
+    """The folder or archive that holds it."""
+    patient: Patient = Patient()
+    examined: date | None = None
+    description: str = ""
+    accession: str = ""
+    series: tuple[Series, ...] = ()
+    chosen: Mapping[Role, Series] = field(default_factory=dict)
+    """What the network gets for each of `SEQUENCES`."""
+    clips: tuple[Clip, ...] = ()
+
+    def frames(self, per_second: float = 2.0) -> list[Frame]:
+        """Every still, and the videos sampled at about this rate."""
+        return [
+            Frame(clip, index)
+            for clip in self.clips
+            for index in range(
+                0, clip.shape[0], max(1, round((clip.frames_per_second or 0) / per_second))
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Opened:
+    """Everything that was found under some paths."""
+
+    studies: tuple[Study, ...]
+    skipped: tuple[Skipped, ...]
