@@ -1,1 +1,3 @@
 """What joins the parts: window, worker, report and command line."""
+
+VERSION = "0.1.0"
