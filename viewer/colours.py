@@ -1,0 +1,93 @@
+"""From values to what the eye sees, for the screen and the report alike. Needs numpy alone."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from study.series import Role, Series
+from study.volume import Rgb, Values
+
+Window = tuple[float, float]
+"""The values shown as black and as white."""
+Rgba = NDArray[np.uint8]
+
+# Each rises steadily in lightness, so its order survives any colour blindness, and starts light
+# enough to be seen on grey tissue.
+COLOUR_MAPS = {
+    "Warm": ("#6a1b9a", "#b5307a", "#ea5c45", "#fba127", "#f8f35a"),
+    "Cool": ("#3b4fa0", "#2a7f9e", "#22a884", "#7ad151", "#fde725"),
+}
+DEFAULT_MAP = "Warm"
+
+_ADC_WINDOW = (0.0, 3200.0)
+_FADE = 0.08
+
+
+def default_window(series: Series) -> Window:
+    """The files' window, or else one that fits three slices, which this reads."""
+    if series.window is not None:
+        return series.window
+    if series.role is Role.ADC and series.unit:
+        return _ADC_WINDOW
+    slices = {series.grid.shape[0] * quarter // 4 for quarter in (1, 2, 3)}
+    return fitted_window(np.stack([series.read_slice(index) for index in slices]))
+
+
+def fitted_window(values: Values, clipped_percent: float = 0.2) -> Window:
+    sample = values.ravel()[:: max(1, values.size // 50_000) | 1]
+    sample = sample[np.isfinite(sample)]
+    if not sample.size:
+        return 0.0, 1.0
+    low, high = np.percentile(sample, (clipped_percent, 100 - clipped_percent)).tolist()
+    if high <= low:
+        low, high = float(sample.min()), float(sample.max())
+    return low, high if high > low else low + 1
+
+
+def to_grey(values: Values, window: Window, inverted: bool = False) -> NDArray[np.uint8]:
+    black, white = window[::-1] if inverted else window
+    scale = 255 / (white - black)
+    grey = np.multiply(values, np.float32(scale), order="C")
+    grey += np.float32(0.5 - black * scale)
+    with np.errstate(invalid="ignore"):
+        return grey.clip(0, 255, out=grey).astype(np.uint8)
+
+
+def heat_table(threshold: float, opacity: float = 1.0, name: str = DEFAULT_MAP) -> Rgba:
+    """256 x RGBA for strengths from 0 to 1: clear below the threshold, the map above it."""
+    anchors = np.array([list(bytes.fromhex(colour[1:])) for colour in COLOUR_MAPS[name]])
+    strength = np.linspace(0, 1, 256)
+    stops = np.linspace(threshold, 1, len(anchors))
+    channels = [np.interp(strength, stops, channel) for channel in anchors.T]
+    alpha = np.interp(strength, (threshold, threshold + _FADE), (0.4, 1), left=0) * opacity * 255
+    return np.stack([*channels, alpha], axis=1).round().astype(np.uint8)
+
+
+def heat_colours(strength: Values, table: Rgba) -> Rgba:
+    """Rows x columns x RGBA."""
+    return table.take(to_grey(strength, (0, 1)), axis=0)
+
+
+def blend(picture: NDArray[np.uint8], heat: Rgba) -> Rgb:
+    """A grey or RGB picture under `heat_colours` of the same size."""
+    alpha = heat[..., 3:] / np.float32(255)
+    mixed = np.atleast_3d(picture) * (1 - alpha) + heat[..., :3] * alpha
+    return np.asarray(mixed.round(), dtype=np.uint8)
+
+
+def stretch(coarse: Values, rows: int, columns: int) -> Values:
+    """A coarse map enlarged bilinearly, each cell covering an equal share of the result."""
+
+    def weights(cells: int, size: int) -> Values:
+        position = np.clip((np.arange(size) + 0.5) * cells / size - 0.5, 0, cells - 1)
+        return np.maximum(0, 1 - np.abs(position[:, None] - np.arange(cells))).astype(np.float32)
+
+    return weights(coarse.shape[0], rows) @ coarse @ weights(coarse.shape[1], columns).T
+
+
+def blend_frame(frame: Rgb, coarse: Values, box: tuple[int, int, int, int], table: Rgba) -> Rgb:
+    """A frame with a coarse heatmap stretched over its left, top, right and bottom."""
+    left, top, right, bottom = box
+    result = frame.copy()
+    inside = result[top:bottom, left:right]
+    inside[:] = blend(inside, heat_colours(stretch(coarse, *inside.shape[:2]), table))
+    return result
