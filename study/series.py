@@ -4,9 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from study.volume import Grid, Rgb, Values, Volume
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 Sex = Literal["male", "female"]
 
@@ -22,6 +25,16 @@ class Role(StrEnum):
 
 SEQUENCES = (Role.ADC, Role.T2, Role.DWI)
 """What the MRI network reads, in the order in which it is hung."""
+
+
+@dataclass(frozen=True, eq=False)
+class SourceImage:
+    """The DICOM object that a slice or a clip came from."""
+
+    header: "Callable[[], Dataset]"
+    """All of it but the pixels, read afresh; raises `InputError`."""
+    frame: int | None = None
+    """Counted from 1, where the object has several."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,7 +66,13 @@ class Series:
     """Shared by the b-values of one diffusion set and by the phases of one dynamic scan."""
     seconds: float | None = None
     """A dynamic phase's time after the first."""
+    computed: bool = False
+    """Calculated from other images, here or by the scanner, and not acquired at its b-value."""
     notes: tuple[str, ...] = ()
+    source_images: tuple[SourceImage, ...] = ()
+    """One for each slice; none unless the series is DICOM."""
+    unassigned: "Series | None" = None
+    """The series as it was opened, where the reader has given it another role."""
 
     def volume(self) -> Volume:
         return Volume(self.read(), self.grid)
@@ -72,6 +91,8 @@ class Clip:
     """Frames, rows, columns."""
     frames_per_second: float | None = None
     """None unless this is a video."""
+    source_image: SourceImage | None = None
+    """None for a loose file, which says nothing of whose it is."""
 
 
 @dataclass(frozen=True)
