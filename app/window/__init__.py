@@ -1,0 +1,1 @@
+"""The reading window: what joins the viewer, the networks, the store and the report."""

@@ -1,0 +1,1 @@
+"""What the reader has entered, kept in the user's data folder."""
