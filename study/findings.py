@@ -1,9 +1,10 @@
 """What the reader found, as immutable plain data. The networks' results are never part of it."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from study.errors import InputError
 from study.virads import Categories
@@ -12,6 +13,10 @@ from study.volume import Point
 VERSION = 1
 
 _Item = TypeVar("_Item", "Measurement", "Lesion", "KeyImage")
+
+
+def _new_id() -> str:
+    return uuid4().hex
 
 
 class Site(StrEnum):
@@ -48,7 +53,7 @@ class Statistics:
 
 @dataclass(frozen=True, kw_only=True)
 class Measurement:
-    number: int
+    id: str = field(default_factory=_new_id)
     shape: Shape
     series_key: str
     points: tuple[Point, ...]
@@ -60,14 +65,17 @@ class Measurement:
     area: float | None = None
     statistics: Statistics | None = None
     on_adc: bool = False
-    lesion: int | None = None
+    lesion: str | None = None
+    """The id of the lesion that it belongs to."""
     earlier_study: str = ""
     """The key of the earlier study that it was drawn on, for comparison."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Lesion:
+    id: str = field(default_factory=_new_id)
     number: int
+    """What the reader calls it."""
     series_key: str = ""
     point: Point | None = None
     site: Site | None = None
@@ -81,14 +89,15 @@ class Lesion:
 
 @dataclass(frozen=True, kw_only=True)
 class KeyImage:
-    number: int
+    id: str = field(default_factory=_new_id)
     series_key: str
     point: Point
     """On the slice, at the middle of the view."""
     span: float
     """Millimetres across the view's shorter side."""
     window: tuple[float, float]
-    lesion: int | None = None
+    lesion: str | None = None
+    """The id of the lesion that it belongs to."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,11 +124,11 @@ class Findings:
     def drawn(self) -> tuple[Measurement, ...]:
         return self.measurements + self.comparisons
 
-    def lesion(self, number: int | None) -> Lesion | None:
-        return next((lesion for lesion in self.lesions if lesion.number == number), None)
+    def lesion(self, id: str | None) -> Lesion | None:
+        return next((lesion for lesion in self.lesions if lesion.id == id), None)
 
-    def measurement(self, number: int | None) -> Measurement | None:
-        return next((item for item in self.drawn if item.number == number), None)
+    def measurement(self, id: str | None) -> Measurement | None:
+        return next((item for item in self.drawn if item.id == id), None)
 
     def frame_note(self, frame_key: str) -> FrameNote:
         notes = (note for note in self.frames if note.frame_key == frame_key)
@@ -127,29 +136,29 @@ class Findings:
 
     def size_of(self, lesion: Lesion) -> tuple[float, ...]:
         """Millimetres along the lesion's longest measurement, and across it where measured."""
-        own = (item for item in self.measurements if item.lesion == lesion.number)
+        own = (item for item in self.measurements if item.lesion == lesion.id)
         return max((item.lengths for item in own if item.calibrated), default=())
 
     def adc_of(self, lesion: Lesion) -> Statistics | None:
         """Of the lesion's regions on an ADC map, the one with the lowest mean."""
-        own = (item for item in self.measurements if item.lesion == lesion.number)
+        own = (item for item in self.measurements if item.lesion == lesion.id)
         regions = (item.statistics for item in own if item.on_adc and item.statistics)
         return min(regions, key=lambda region: region.mean, default=None)
 
     def with_lesion(self, lesion: Lesion) -> "Findings":
         return replace(self, lesions=_put(self.lesions, lesion))
 
-    def without_lesion(self, number: int) -> "Findings":
+    def without_lesion(self, id: str) -> "Findings":
         """Its measurements and key images stay, belonging to no lesion."""
         return replace(
             self,
-            lesions=_drop(self.lesions, number),
+            lesions=_drop(self.lesions, id),
             measurements=tuple(
-                replace(item, lesion=None) if item.lesion == number else item
+                replace(item, lesion=None) if item.lesion == id else item
                 for item in self.measurements
             ),
             key_images=tuple(
-                replace(item, lesion=None) if item.lesion == number else item
+                replace(item, lesion=None) if item.lesion == id else item
                 for item in self.key_images
             ),
         )
@@ -160,18 +169,18 @@ class Findings:
             return replace(self, comparisons=_put(self.comparisons, apart))
         return replace(self, measurements=_put(self.measurements, measurement))
 
-    def without_measurement(self, number: int) -> "Findings":
+    def without_measurement(self, id: str) -> "Findings":
         return replace(
             self,
-            measurements=_drop(self.measurements, number),
-            comparisons=_drop(self.comparisons, number),
+            measurements=_drop(self.measurements, id),
+            comparisons=_drop(self.comparisons, id),
         )
 
     def with_key_image(self, image: KeyImage) -> "Findings":
         return replace(self, key_images=_put(self.key_images, image))
 
-    def without_key_image(self, number: int) -> "Findings":
-        return replace(self, key_images=_drop(self.key_images, number))
+    def without_key_image(self, id: str) -> "Findings":
+        return replace(self, key_images=_drop(self.key_images, id))
 
     def with_frame_note(self, note: FrameNote) -> "Findings":
         notes = {old.frame_key: old for old in self.frames} | {note.frame_key: note}
@@ -199,16 +208,12 @@ class Findings:
             raise InputError("Stored findings", f"they are damaged ({error!r})") from error
 
 
-def next_number(items: Iterable[Measurement | Lesion | KeyImage]) -> int:
-    return max((item.number for item in items), default=0) + 1
-
-
-def _drop(items: tuple[_Item, ...], number: int) -> tuple[_Item, ...]:
-    return tuple(item for item in items if item.number != number)
+def _drop(items: tuple[_Item, ...], id: str) -> tuple[_Item, ...]:
+    return tuple(item for item in items if item.id != id)
 
 
 def _put(items: tuple[_Item, ...], new: _Item) -> tuple[_Item, ...]:
-    return tuple(sorted((*_drop(items, new.number), new), key=lambda item: item.number))
+    return tuple(({item.id: item for item in items} | {new.id: new}).values())
 
 
 def _tupled(value: Any) -> Any:
