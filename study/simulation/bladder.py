@@ -35,7 +35,7 @@ class Bladder:
         back = (0, 1, 0, -rng.uniform(0.02, 0.2), 5)
         bulges = np.vstack([np.column_stack([directions, heights, np.full(5, 5)]), base, back])
         wall = (5.6 - 3.2 * filling) * rng.uniform(0.8, 1.25)
-        return cls(centre, radii, rng.uniform(0.1, 0.7), bulges, wall)
+        return cls(centre, radii, rng.uniform(0, 0.55), bulges, wall)
 
     def distance(self, offsets: Sequence[Field]) -> Field:
         """To the wall's inner surface, along the line from the centre."""
@@ -60,11 +60,11 @@ class Bladder:
         box = canvas.around(self.centre, self.radii * 1.3 + 10)
         z, y, x = canvas.offsets(box, self.centre)
         distance = self.distance((z, y, x))
-        distance += 0.012 * self.wall_mm**2 * canvas.noise(70, (6, 3, 3), box)
-        uneven = 1 + 0.12 * canvas.noise(71, 12, box) + rng.uniform(-0.006, 0.006) * x
+        distance += 0.016 * self.wall_mm**2 * canvas.noise(70, (6, 3, 3), box)
+        uneven = 1 + 0.16 * canvas.noise(71, (9, 5, 5), box) + rng.uniform(-0.006, 0.006) * x
         outside = distance - self.wall_mm * (uneven + 0.6 * ramp(y - z, 15, 60))
-        canvas.paint(box, 0.7 * canvas.coverage(outside - 1.5), tissues.FAT)
-        bundles = 0.2 * ramp(canvas.noise(72, (4, 1.5, 1.5), box) + distance / 2, 0, 4)
+        canvas.paint(box, 0.5 * canvas.coverage(outside - 1.2), tissues.FAT)
+        bundles = 0.45 * ramp(canvas.noise(72, (4, 1.5, 1.5), box) + outside, -3, 2) ** 2
         detrusor = tissues.DETRUSOR.varied(rng, 0.3)
         canvas.paint(box, canvas.coverage(outside), detrusor, (tissues.GLAND, bundles))
         flow = rng.uniform(0.02, 0.12) * ramp(canvas.noise(73, (8, 11, 7), box), -1, 2.5)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from study.simulation import atlas, tissues
 from study.simulation.canvas import EVERYWHERE, Box, Canvas, Field, ellipsoid, length, ramp
@@ -77,90 +78,133 @@ def lofts(
 
 
 def paint_body(canvas: Canvas, build: Build, rng: np.random.Generator) -> None:
-    _paint_fat(canvas, build, rng)
+    outline = _outline(canvas, build)
+    _paint_fat(canvas, build, outline, rng)
+    _paint_small_vessels(canvas, build, rng)
     _paint_muscles(canvas, build, rng)
     _paint_bones(canvas, build, rng)
     _paint_vessels(canvas, build, rng)
-    _paint_skin(canvas, build)
+    pixel = canvas.steps[1]
+    canvas.paint(EVERYWHERE, ramp(outline, -1.3 - pixel, -1.3), tissues.SKIN)
+    canvas.signal *= ramp(outline, pixel, 0)
 
 
-def _paint_fat(canvas: Canvas, build: Build, rng: np.random.Generator) -> None:
-    breaks = canvas.noise(10, (9, 5, 5))
-    septa = ramp(np.abs(canvas.noise(11, (22, 7, 9))), 0.13, 0) * ramp(breaks, -0.4, 1.6)
-    grain = canvas.noise(12, (5, 1.3, 1.3))
-    texture = rng.uniform(0.45, 0.8) * septa + 0.06 * grain + 0.4 * ramp(grain, 1.7, 3) + 0.04
+def _outline(canvas: Canvas, build: Build) -> Field:
+    """The distance to the skin. The table flattens the back."""
+    front = (76 + 0.1 * canvas.z.clip(-60, 120)) * build.depth + build.fat_mm
+    back = 104 * build.depth + 0.7 * build.fat_mm
+    half = (front + back) / 2
+    y, x = (canvas.y - (back - front) / 2) / half, canvas.x / (158 * build.width + build.fat_mm)
+    roundness = ramp(y, 1.1, -0.8)
+    y, x = y * y, x * x
+    outline = (np.sqrt(np.sqrt(x * x + y * y + 1.5 * roundness * x * y)) - 1) * half
+    cleft = canvas.around((0, back, 0), (300, 40, 25))
+    depth = ramp(canvas.z, 50, -50) * 24 / (1 + np.abs(canvas.x[cleft]) / 2.5)
+    outline[cleft] += depth * ramp(np.abs(canvas.x[cleft]), 24, 8)
+    return np.asarray(outline)
+
+
+def _paint_fat(canvas: Canvas, build: Build, outline: Field, rng: np.random.Generator) -> None:
+    """Septa lie in sheets: along the skin under it, and around the organs deeper in."""
+    breaks, grain = canvas.noise(10, (8, 4, 5)), canvas.noise(12, (5, 1.3, 1.5))
+    deep = ramp(outline, -build.fat_mm - 4, -build.fat_mm - 16)
+    pelvis = length([(canvas.y - 5) * 0.7, canvas.x])
+    layer = np.where(deep > 0.5, pelvis, outline) + 1.6 * canvas.noise(11, (14, 6, 7)) + 0.3 * grain
+    sheets = ramp(_fibres(canvas, layer, 600, rng), 0.3, 2) * ramp(breaks, -0.9, 1.5)
+    fascia = ramp(np.abs(outline + build.fat_mm + 6 + 0.5 * breaks), 1.5, 0.3) * (canvas.y < 0)
+    dots = ramp(canvas.noise(19, (25, 2, 2.2)), 2.1, 2.9)
+    texture = rng.uniform(0.45, 0.75) * sheets * (1 - 0.3 * deep) + 0.55 * fascia + dots
+    texture = np.minimum(texture, 1.2) + 0.04 * grain + 0.02 * breaks
     fat = tissues.FAT.varied(rng, 0.2)
     canvas.paint(EVERYWHERE, np.ones((1, 1, 1), np.float32), fat, (tissues.SEPTUM, texture))
 
-    # Small vessels run where two noise fields both cross zero; they crowd behind the bladder.
-    centre = build.place(0, 16, 0)
+
+def _fibres(canvas: Canvas, across: Field, reach: int, rng: np.random.Generator) -> Field:
+    """Noise that changes only with `across`, so it runs in streaks."""
+    per_mm = 4
+    profile = rng.standard_normal(2 * reach * per_mm, np.float32)
+    blur = per_mm * np.hypot(0.3, 0.3 * canvas.steps[1])
+    profile = ndimage.gaussian_filter1d(profile, blur) * 2.3
+    return np.asarray(profile.take(((across + reach) * per_mm).astype(np.intp), mode="clip"))
+
+
+def _paint_small_vessels(canvas: Canvas, build: Build, rng: np.random.Generator) -> None:
+    """They run where two noise fields both cross zero, and crowd behind the bladder."""
+    centre = build.place(0, 18, 0)
     box = canvas.around(centre, (200, 62, 62))
     z, y, x = canvas.offsets(box, centre)
+    crowd = ramp(length([z * 0.3, y * 0.5, np.abs(x) - 42 + 0.15 * y]), 27, 6)
+    crowd = (0.2 + crowd) * ramp(length([y, x]), 66, 56)
     for key, tissue, radius, size in (
-        (13, tissues.SEPTUM, 0.42, (13, 4, 3.2)),
-        (15, tissues.FLOWING_BLOOD, 0.3, (22, 8, 6)),
-        (17, tissues.SLOW_BLOOD, 0.4, (9, 6, 3.5)),
+        (13, tissues.SEPTUM, 0.62, (10, 5, 2.6)),
+        (15, tissues.FLOWING_BLOOD, 0.36, (24, 8, 6)),
+        (17, tissues.SLOW_BLOOD, 0.42, (9, 7, 3.5)),
     ):
         apart = length([canvas.noise(key, size, box), canvas.noise(key + 1, size, box)])
-        crowd = ramp(length([z * 0.3, y * 0.55, np.abs(x) - 38]), 32, 6)
-        calibre = radius * rng.uniform(0.8, 1.25) * (0.25 + crowd) * ramp(length([y, x]), 66, 56)
-        canvas.paint(box, ramp(calibre - apart, 0, 0.2) * 0.9, tissue)
+        calibre = radius * rng.uniform(0.8, 1.25) * crowd
+        canvas.paint(box, ramp(calibre - apart, 0, 0.6 * radius), tissue)
 
 
 def _paint_muscles(canvas: Canvas, build: Build, rng: np.random.Generator) -> None:
     muscle = tissues.MUSCLE.varied(rng, 0.3)
-    marbling = rng.uniform(0.12, 0.4)
-    fibres = np.convolve(rng.standard_normal(4096), np.hanning(9) / 1.73, "same").astype("f4")
-    streaks = marbling * ramp(fibres, 0.4, 2.6) + 0.012 * fibres
-    sway, patches = canvas.noise(20, (14, 9, 9)), ramp(canvas.noise(21, (9, 6, 6)), -0.9, 1.3)
-    fat = tissues.FAT
+    marbling = rng.uniform(0.12, 0.36)
+    sway, patches = canvas.noise(20, (14, 7, 7)), canvas.noise(21, (7, 3, 5))
     for name, sections in atlas.MUSCLES.items():
-        fatty = 1.7 if name == "gluteus_maximus" else 0.8
-        start = rng.uniform(1000, 3000)
+        fatty = marbling * (1.5 if name in ("gluteus_maximus", "piriformis") else 0.7)
         for loft in lofts(canvas, build, sections, rng, girth=build.bulk):
             box = loft.box
-            fibre = loft.across + 0.14 * loft.along + 0.9 * sway[box] + 0.3 * canvas.z[box[0]]
-            marbled = streaks.take((fibre * 3.2 + start).astype(np.intp)) * patches[box] * fatty
-            plane = 0.55 * ramp(loft.distance, -1.3, 0.2)
-            share = canvas.coverage(loft.distance - 0.8)
-            canvas.paint(box, share, muscle, (fat, np.maximum(marbled, plane)))
+            across = loft.across + 0.16 * loft.along + 0.8 * sway[box] + 0.3 * canvas.z[box[0]]
+            fibres = _fibres(canvas, across, 150, rng)
+            edge = loft.distance - 1 + 0.45 * fibres + 0.35 * patches[box]
+            fat = fatty * ramp(fibres + 0.7 * patches[box], 0.6, 3.6) + 0.012 * fibres
+            fat += 0.35 * ramp(edge, -1.8, 0.4)
+            canvas.paint(box, canvas.coverage(edge), muscle, (tissues.FAT, fat))
 
 
 def _paint_bones(canvas: Canvas, build: Build, rng: np.random.Generator) -> None:
     marrow = tissues.MARROW.varied(rng, 0.22)
-    red = 0.13 + 0.07 * canvas.noise(30, (4, 1.2, 1.2)) + 0.08 * canvas.noise(31, 8)
+    trabeculae, islands = canvas.noise(30, (4, 1.1, 1.1)), canvas.noise(31, (7, 4, 4))
 
-    def paint(box: Box, distance: Field, cortex: float = 1.5) -> None:
-        canvas.fill(box, distance - cortex, tissues.CORTEX)
-        canvas.paint(box, canvas.coverage(distance + 0.3), marrow, (tissues.MUSCLE, red[box]))
+    def paint(box: Box, distance: Field, mottle: float = 1) -> None:
+        canvas.fill(box, distance - 1.2 - 0.3 * mottle * islands[box], tissues.CORTEX)
+        dense = mottle * (0.07 * trabeculae[box] + 0.06 * islands[box] + 0.08)
+        dense += 0.22 * ramp(distance, -3.5, 0)
+        canvas.paint(box, canvas.coverage(distance), marrow, (tissues.MUSCLE, dense))
 
     def joined(shapes: Iterable[atlas.Sections], side: int) -> Field:
         distance = np.full(canvas.x.shape, FAR, np.float32)
         for sections in shapes:
             for loft in lofts(canvas, build, sections, rng, [side]):
-                np.minimum(distance[loft.box], loft.distance, out=distance[loft.box])
+                here = distance[loft.box]
+                fillet = ramp(np.abs(here - loft.distance), 6, 0) ** 2 * (here < FAR)
+                here[:] = np.minimum(here, loft.distance) - 1.5 * fillet
         return distance
 
     for loft in lofts(canvas, build, atlas.SACRUM, rng, [1]):
-        paint(loft.box, loft.distance, 1.1)
+        paint(loft.box, loft.distance + 0.6 * islands[loft.box], 2)
     radius = atlas.HIP_RADIUS * rng.uniform(0.92, 1.06)
     for side in SIDES:
         hip = build.place(*atlas.HIP) * (1, 1, side)
         box = canvas.around((0, 10, 72 * side), (300, 75, 72))
-        head = length(canvas.offsets(box, hip)) - radius
-        canvas.fill(box, head - 6.5, tissues.MUSCLE._replace(t2=0.08))
-        paint(box, np.maximum(joined(atlas.HIP_BONE.values(), side)[box], 4.4 - head))
-        canvas.paint(box, 0.7 * canvas.coverage(head - 2.8), tissues.CARTILAGE)
-        paint(box, np.minimum(joined(atlas.FEMUR.values(), side)[box], head))
+        # The femoral head is a true sphere, so it is drawn without the canvas' warp.
+        straight = [
+            (a[part] - at).astype("f4") for a, part, at in zip(canvas.axes, box, hip, strict=True)
+        ]
+        head = length(np.ix_(*straight)) - radius
+        outward = ramp(side * canvas.x[box] - abs(float(hip[2])), -8, 8)
+        canvas.fill(box, head - 2 - 5 * outward, tissues.CAPSULE)
+        paint(box, np.maximum(joined(atlas.HIP_BONE.values(), side)[box], 3.3 - head))
+        canvas.paint(box, 0.7 * canvas.coverage(head - 2.2), tissues.CARTILAGE)
+        paint(box, np.minimum(joined(atlas.FEMUR.values(), side)[box], head), 0.5)
 
 
 def _paint_vessels(canvas: Canvas, build: Build, rng: np.random.Generator) -> None:
     for name, sections in atlas.VESSELS.items():
         if name == "spermatic_cord" and build.female:
             continue
-        slow = rng.uniform(0, 0.12 if "artery" in name else 0.35)
+        slow = rng.uniform(0, 0.06 if "artery" in name else 0.2)
         for loft in lofts(canvas, build, sections, rng):
-            canvas.fill(loft.box, loft.distance - 1.6, tissues.FAT)
+            canvas.paint(loft.box, 0.6 * canvas.coverage(loft.distance - 1.2), tissues.FAT)
             swirl = slow * ramp(loft.distance + canvas.noise(40, 2.5, loft.box), -1, -3.5)
             share = canvas.coverage(loft.distance)
             canvas.paint(loft.box, share, tissues.FLOWING_BLOOD, (tissues.SLOW_BLOOD, swirl))
@@ -171,18 +215,3 @@ def _paint_vessels(canvas: Canvas, build: Build, rng: np.random.Generator) -> No
         box = canvas.around(centre, 6)
         node = ellipsoid(canvas.offsets(box, centre), rng.uniform(2, (6, 4.5, 4), 3).tolist())
         canvas.fill(box, node, tissues.LYMPH_NODE.varied(rng, 0.3))
-
-
-def _paint_skin(canvas: Canvas, build: Build) -> None:
-    front = (76 + 0.1 * canvas.z.clip(-60, 120)) * build.depth + build.fat_mm
-    back = 104 * build.depth + 0.7 * build.fat_mm
-    half = (front + back) / 2
-    y, x = (canvas.y - (back - front) / 2) / half, canvas.x / (158 * build.width + build.fat_mm)
-    y, x = y * y, x * x
-    outline = (np.sqrt(np.sqrt(0.55 * (x * x + y * y) + 0.45 * (x + y) ** 2)) - 1) * half
-    cleft = canvas.around((0, back, 0), (300, 40, 25))
-    depth = ramp(canvas.z, 60, -40) * 26 / (1 + np.abs(canvas.x[cleft]) / 2.5)
-    outline[cleft] += depth * ramp(np.abs(canvas.x[cleft]), 24, 8)
-    pixel = canvas.steps[1]
-    canvas.paint(EVERYWHERE, ramp(outline, -1.6 - pixel, -1.6), tissues.SKIN)
-    canvas.signal *= ramp(outline, pixel, 0)

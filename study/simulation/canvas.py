@@ -92,6 +92,12 @@ class Canvas:
         if label is not None:
             self.labels[box][share >= min(0.5, max(0.8 * share.max(), 0.1))] = label
 
+    def mottle(self, key: int, box: Box = EVERYWHERE, share: Field | float = 1.0) -> None:
+        """No tissue is even: vary its signal, and a little its ADC."""
+        shared = 0.06 * self.noise(key, (5, 2.4, 2.4), box)
+        for index, image in enumerate(self.signal):
+            image[box] *= 1 + share * (shared + 0.045 * self.noise(key + 1 + index, 1.8, box))
+
     def fill(self, box: Box, distance: Field, tissue: Tissue) -> None:
         self.paint(box, self.coverage(distance), tissue)
 

@@ -32,7 +32,7 @@ def demo_examination() -> Examination:
     """A full bladder with a papillary tumour on its left back wall, in the middle slice."""
     rng = np.random.default_rng(3)
     build = Build(width=0.98, depth=1.0, bulk=1.05, fat_mm=17, female=False, slope=0)
-    bladder = Bladder.random(build, 0.8, rng)
+    bladder = Bladder.random(build, 0.9, rng)
     sites, inward = bladder.sites(rng)
     chosen = np.linalg.norm(sites - (12, 6, 30), axis=1).argmin()
     tumour = Lesion(
@@ -40,8 +40,8 @@ def demo_examination() -> Examination:
         tissue=tissues.TUMOUR,
         site=sites[chosen],
         inward=inward[chosen],
-        width_mm=27,
-        height_mm=23,
+        width_mm=29,
+        height_mm=26,
         papillary=True,
         invasion=0.15,
     )
@@ -52,13 +52,13 @@ def demo_examination() -> Examination:
         t2_field_mm=230,
         t2_matrix=320,
         t2_fat_suppressed=False,
-        t2_noise=0.014,
+        t2_noise=0.02,
         dwi_field_mm=(230, 230),
         dwi_pixel_mm=230 / 128,
-        dwi_noise=0.006,
+        dwi_noise=0.007,
         b_values=(50, 400, 1000),
         adc_masked=True,
-        shading=0.3,
+        shading=0.4,
     )
     return Examination(3, build, bladder, [tumour], protocol)
 

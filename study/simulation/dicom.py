@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydicom import Dataset, FileMetaDataset
@@ -45,41 +46,40 @@ def _series(
     header = Dataset()
     header.file_meta = FileMetaDataset()
     header.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-    header.update(
-        {
-            "SOPClassUID": MRImageStorage,
-            "PatientName": "Simulated^Study",
-            "PatientID": f"SIMULATED-{seed}",
-            "PatientBirthDate": "",
-            "PatientAge": "" if record.age is None else f"{record.age:03}Y",
-            "PatientSex": (record.sex or "")[:1].upper(),
-            "PatientPosition": "HFS",
-            "StudyInstanceUID": _uid(seed, "study"),
-            "StudyDescription": "Simulated bladder MRI, not a patient",
-            "StudyDate": _DATE,
-            "StudyTime": _TIME,
-            "StudyID": "1",
-            "AccessionNumber": "",
-            "ReferringPhysicianName": "",
-            "FrameOfReferenceUID": _uid(seed, "frame"),
-            "PositionReferenceIndicator": "",
-            "Modality": "MR",
-            "Manufacturer": "Vesica",
-            "BodyPartExamined": "BLADDER",
-            "SeriesInstanceUID": _uid(seed, "series", number),
-            "SeriesNumber": number,
-            "SeriesDescription": f"{description} (simulated)",
-            "ImageType": list(image_type),
-            "InstanceNumber": 0,
-            "MRAcquisitionType": "2D",
-            "ScanningSequence": ["SE", "EP"],
-            "SequenceVariant": "SK",
-            "ScanOptions": "",
-            "RepetitionTime": 5000,
-            "EchoTime": 70,
-            "EchoTrainLength": "",
-        }
-    )
+    elements: dict[str, Any] = {
+        "SOPClassUID": MRImageStorage,
+        "PatientName": "Simulated^Study",
+        "PatientID": f"SIMULATED-{seed}",
+        "PatientBirthDate": "",
+        "PatientAge": "" if record.age is None else f"{record.age:03}Y",
+        "PatientSex": (record.sex or "")[:1].upper(),
+        "PatientPosition": "HFS",
+        "StudyInstanceUID": _uid(seed, "study"),
+        "StudyDescription": "Simulated bladder MRI, not a patient",
+        "StudyDate": _DATE,
+        "StudyTime": _TIME,
+        "StudyID": "1",
+        "AccessionNumber": "",
+        "ReferringPhysicianName": "",
+        "FrameOfReferenceUID": _uid(seed, "frame"),
+        "PositionReferenceIndicator": "",
+        "Modality": "MR",
+        "Manufacturer": "Vesica",
+        "BodyPartExamined": "BLADDER",
+        "SeriesInstanceUID": _uid(seed, "series", number),
+        "SeriesNumber": number,
+        "SeriesDescription": f"{description} (simulated)",
+        "ImageType": list(image_type),
+        "InstanceNumber": 0,
+        "MRAcquisitionType": "2D",
+        "ScanningSequence": ["SE", "EP"],
+        "SequenceVariant": "SK",
+        "ScanOptions": "",
+        "RepetitionTime": 5000,
+        "EchoTime": 70,
+        "EchoTrainLength": "",
+    }
+    header.update(elements)
     return header
 
 

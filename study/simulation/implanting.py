@@ -40,14 +40,13 @@ def implant(
     sites = np.argwhere(lining) * spacing + inward * distance[lining][:, None]
     lesions = plan_lesions(sites, inward, -2 * float(distance.min()), tumours, mimics, rng)
 
-    # The third image is the share of each voxel that the lesions take.
     axes = [step * np.arange(size) for step, size in zip(spacing, inside.shape, strict=True)]
-    canvas = Canvas(axes, lambda t: [t.b0, diffusion_signal(t, b_value), 1.0], seed, warp=0)
+    canvas = Canvas(axes, lambda tissue: [tissue.b0, diffusion_signal(tissue, b_value)], seed, 0)
     canvas.labels[inside] = Label.URINE
     whole = tuple(slice(0, size) for size in inside.shape)
-    paint_lesions(canvas, Wall(whole, distance, _WALL_MM), lesions)
+    share = paint_lesions(canvas, Wall(whole, distance, _WALL_MM), lesions)
     blur = rng.uniform(0.4, 0.65)
-    *painted, taken = ndimage.gaussian_filter(canvas.signal, (0, 0, blur, blur), truncate=3)
+    *painted, taken = ndimage.gaussian_filter([*canvas.signal, share], (0, 0, blur, blur))
 
     high = np.maximum(dwi.values[box], 0.5)
     low = high * np.exp(b_value * ADC_UNIT * adc.values[box].clip(0, MAX_ADC))

@@ -82,8 +82,9 @@ def plan_lesions(
     return lesions
 
 
-def paint_lesions(canvas: Canvas, wall: Wall, lesions: Sequence[Lesion]) -> None:
-    """The first lesion lies on top, so that no mimic hides a tumour."""
+def paint_lesions(canvas: Canvas, wall: Wall, lesions: Sequence[Lesion]) -> Field:
+    """Returns the share of each voxel that they take. No mimic hides a tumour."""
+    taken = np.zeros(canvas.labels.shape, np.float32)
     for number, lesion in reversed(list(enumerate(lesions))):
         key = 100 + 10 * number
         near = canvas.around(lesion.site, max(lesion.width_mm * 0.7, lesion.height_mm * 1.2) + 2)
@@ -101,17 +102,21 @@ def paint_lesions(canvas: Canvas, wall: Wall, lesions: Sequence[Lesion]) -> None
             aside = np.sqrt(np.maximum(length(offsets) ** 2 - rise**2, 0))
             height = lesion.height_mm
             shape = length([aside, (rise - 0.42 * height) * (size / height / 1.16)]) - size / 2
-            fronds = np.abs(canvas.noise(key + 2, 1.6 + size / 20, box)) - 0.6
-            shape += size * (0.045 * lobes - 0.04 * fronds)
+            fronds = np.abs(canvas.noise(key + 2, 1.6 + size / 14, box)) - 0.6
+            shape += size * (0.05 * lobes - 0.06 * fronds)
         else:
             height = lesion.height_mm * np.sqrt(profile.clip(0, 1)) * (1 + 0.15 * lobes)
             shape = np.maximum(-distance - height, -profile * (size / 4))
         share = canvas.coverage(np.maximum(shape, distance - depth))
-        clefts = 0.07 * grain + 0.04 * lobes + 0.04
+        patches = canvas.noise(key + 3, 2.6, box)
+        clefts = 0.12 * grain + 0.04 * lobes + 0.07 * patches + 0.06
         canvas.paint(box, share, lesion.tissue, (tissues.OEDEMA, clefts), lesion.label)
+        canvas.mottle(key + 4, box, share)
         if lesion.papillary and size > 14 and lesion.invasion < 0.5:
             stalk = np.maximum(aside - size * 0.07 + 0.5 * lobes, rise - 0.5 * height)
             canvas.paint(box, 0.8 * share * ramp(stalk, 1.5, -1), tissues.STALK)
+        taken[box] += share * (1 - taken[box])
+    return taken
 
 
 def _overlap(box: Box, outer: Box) -> tuple[Box, Box]:

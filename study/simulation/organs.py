@@ -24,8 +24,9 @@ def _paint_gut(
     folds, lumps = canvas.noise(50, (7, 2.6, 2.6), box), canvas.noise(51, (9, 6, 6), box)
     distance = distance + 0.7 * lumps
     canvas.fill(box, distance, tissues.BOWEL_WALL)
-    canvas.fill(box, distance + 0.6 * wall + 0.35 * folds, tissues.MUCOSA)
-    dark = ramp(lumps + 0.7 * folds + gas, -0.8, 1.2)
+    lining = canvas.coverage(distance + 0.6 * wall + 0.35 * folds)
+    canvas.paint(box, lining, tissues.MUCOSA, (tissues.BOWEL_WALL, ramp(folds, -1, 1)))
+    dark = ramp(0.7 * lumps + folds + gas, -1.2, 1.4)
     canvas.paint(box, canvas.coverage(distance + 1.3 * wall + folds), content, (tissues.AIR, dark))
 
 
@@ -45,15 +46,16 @@ def _paint_bowel(canvas: Canvas, build: Build, dome: float, rng: np.random.Gener
                 near = canvas.around(centre, size)
                 ball = length(canvas.offsets(near, centre)) - size
                 np.minimum(distance[near], ball, out=distance[near])
-        _paint_gut(canvas, box, distance[box], content.varied(rng, 0.4), rng.normal(-0.5), wall)
+        _paint_gut(canvas, box, distance[box], content.varied(rng, 0.4), rng.normal(0, 0.6), wall)
 
 
 def _paint_prostate(canvas: Canvas, build: Build, rng: np.random.Generator) -> None:
     fluid = tissues.SEMINAL_FLUID.varied(rng, 0.25)
     for loft in lofts(canvas, build, atlas.SEMINAL_VESICLE, rng):
-        lobules = canvas.noise(60, (5, 3, 3), loft.box)
-        walls = np.maximum(ramp(np.abs(lobules), 0.5, 0.05), ramp(loft.distance, -2, -0.5))
-        share = canvas.coverage(loft.distance - np.abs(lobules))
+        lobules = canvas.noise(60, (4, 2.8, 2.8), loft.box)
+        edge = loft.distance - 1.5 * np.abs(lobules)
+        walls = 0.7 * np.maximum(ramp(np.abs(lobules), 0.7, 0), ramp(edge, -2, 0))
+        share = canvas.coverage(edge)
         canvas.paint(loft.box, share, fluid, (tissues.STROMA, walls))
     radii = np.array([20, 17, 22]) * rng.uniform(0.85, 1.3)
     centre = build.place(-27, 20 - radii[1], 0)

@@ -88,9 +88,13 @@ class Examination:
             (protocol.t2_field_mm,) * 2,
             protocol.t2_field_mm / protocol.t2_matrix,
             lambda tissue: [tissue.t2 * (1 - lost * tissue.fat)],
+            mottle=0.25,
         )
         rng = np.random.default_rng([self.seed, 2])
-        image = _acquire(canvas.signal[0], rng.uniform(0.35, 0.6), protocol.t2_noise, rng)
+        # A truncated k-space and the scanner's filter both overshoot at edges.
+        signal = canvas.signal[0]
+        signal += rng.uniform(0.1, 0.6) * (signal - ndimage.uniform_filter(signal, (1, 5, 5)))
+        image = _acquire(signal.clip(0), rng.uniform(0.5, 0.8), protocol.t2_noise, rng)
         return Volume(image, grid), Volume(canvas.labels, grid)
 
     def diffusion(self) -> tuple[dict[int, Volume], Volume, Volume]:
@@ -100,6 +104,7 @@ class Examination:
             protocol.dwi_field_mm,
             protocol.dwi_pixel_mm,
             lambda tissue: [diffusion_signal(tissue, b) for b in protocol.b_values],
+            mottle=1.3,
         )
         rng = np.random.default_rng([self.seed, 3])
         blur, averages = rng.uniform(0.4, 0.8), int(rng.integers(1, 5))
@@ -116,7 +121,7 @@ class Examination:
         )
 
     def _painted(
-        self, field_mm: tuple[float, ...], pixel_mm: float, contrast: Contrast
+        self, field_mm: tuple[float, ...], pixel_mm: float, contrast: Contrast, mottle: float
     ) -> tuple[Canvas, Grid]:
         protocol = self.protocol
         shape = (protocol.slices, round(field_mm[0] / pixel_mm), round(field_mm[1] / pixel_mm))
@@ -127,9 +132,10 @@ class Examination:
         rng = np.random.default_rng([self.seed, 1])
         paint_body(canvas, self.build, rng)
         paint_organs(canvas, self.build, self.bladder.centre[0] + self.bladder.radii[0], rng)
+        canvas.mottle(80, share=mottle)
         paint_lesions(canvas, self.bladder.paint(canvas, rng), self.lesions)
         # Surface coils lie on the belly and under the back.
-        from_middle = np.minimum(((canvas.y - rng.uniform(-5, 20)) / 105) ** 2, 1.3)
+        from_middle = np.minimum(((canvas.y - rng.uniform(-5, 20)) / 105) ** 2, 1.2)
         canvas.signal *= 1 + protocol.shading * (from_middle + 0.1 * canvas.noise(5, 70) - 0.1)
 
         tilt = np.arctan(self.build.slope)
@@ -177,6 +183,6 @@ def _acquire(
 ) -> Values:
     """A magnitude image. Averaging magnitudes lowers the noise and keeps its floor."""
     real, imaginary = noise * rng.standard_normal((2, *signal.shape), np.float32)
-    real += ndimage.gaussian_filter(signal, (0, blur, blur), truncate=3)
+    real = ndimage.gaussian_filter(signal + 2 * blur * real, (0, blur, blur), truncate=3)
     magnitude = np.sqrt(real * real + imaginary * imaginary + (averages - 1) * 1.5 * noise**2)
     return np.asarray((magnitude * _URINE_SIGNAL).round(), np.float32)
