@@ -46,7 +46,7 @@ class Bladder:
         surface = 1 + 0.6 * self.boxiness * corners
         for up, back, left, height, sharpness in self.bulges.tolist():
             surface += height * np.exp(sharpness * (z * up + y * back + x * left - 1))
-        return (1 - surface / level) * (length(offsets) + 1e-6 * self.radii.min().item())
+        return np.asarray((1 - surface / level) * (length(offsets) + 1e-6 * float(min(self.radii))))
 
     def sites(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Random points on the wall, and the direction into the lumen at each."""

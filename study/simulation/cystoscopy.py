@@ -33,4 +33,4 @@ def simulate_frame(seed: int, *, tumour: bool = False, size: int = 350) -> Rgb:
         picture = mixed(picture, lit, ramp(edge, 0.01, -0.01))
     light = np.exp(-0.4 * ((y + row) ** 2 + (x + column) ** 2)) * (1 + 0.04 * noise(0.08))
     picture = picture * light[..., None] + rng.normal(0, 2, picture.shape)
-    return (picture * ramp(np.hypot(y, x), 1, 0.985)[..., None]).clip(0, 255).astype(np.uint8)
+    return np.asarray((picture * ramp(np.hypot(y, x), 1, 0.985)[..., None]).clip(0, 255), np.uint8)

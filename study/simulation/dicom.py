@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydicom import Dataset, FileMetaDataset
@@ -46,7 +45,7 @@ def _series(
     header = Dataset()
     header.file_meta = FileMetaDataset()
     header.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-    elements: dict[str, Any] = {
+    elements = {
         "SOPClassUID": MRImageStorage,
         "PatientName": "Simulated^Study",
         "PatientID": f"SIMULATED-{seed}",
@@ -79,7 +78,8 @@ def _series(
         "EchoTime": 70,
         "EchoTrainLength": "",
     }
-    header.update(elements)
+    for keyword, value in elements.items():
+        setattr(header, keyword, value)
     return header
 
 

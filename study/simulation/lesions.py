@@ -101,7 +101,7 @@ def paint_lesions(canvas: Canvas, wall: Wall, lesions: Sequence[Lesion]) -> Fiel
             )
             aside = np.sqrt(np.maximum(length(offsets) ** 2 - rise**2, 0))
             height = lesion.height_mm
-            shape = length([aside, (rise - 0.42 * height) * (size / height / 1.16)]) - size / 2
+            shape = np.hypot(aside, (rise - 0.42 * height) * (size / height / 1.16)) - size / 2
             fronds = np.abs(canvas.noise(key + 2, 1.6 + size / 14, box)) - 0.6
             shape += size * (0.05 * lobes - 0.06 * fronds)
         else:
