@@ -199,7 +199,7 @@ class Findings:
                 lesions=tuple(map(_lesion, data["lesions"])),
                 measurements=tuple(map(_measurement, data["measurements"])),
                 comparisons=tuple(map(_measurement, data["comparisons"])),
-                key_images=tuple(KeyImage(**_tuples(item)) for item in data["key_images"]),
+                key_images=tuple(KeyImage(**_fields(item)) for item in data["key_images"]),
                 frames=tuple(FrameNote(**_sited(item)) for item in data["frames"]),
                 dismissed=_tupled(data["dismissed"]),
                 impression=data["impression"],
@@ -220,18 +220,18 @@ def _tupled(value: Any) -> Any:
     return tuple(map(_tupled, value)) if isinstance(value, list) else value
 
 
-def _tuples(data: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _tupled(value) for name, value in data.items()}
+def _fields(data: Mapping[str, Any], **converted: Any) -> dict[str, Any]:
+    return {name: _tupled(value) for name, value in data.items()} | converted
 
 
-def _sited(data: Mapping[str, Any]) -> dict[str, Any]:
-    return _tuples(data) | {"site": data["site"] and Site(data["site"])}
+def _sited(data: Mapping[str, Any], **converted: Any) -> dict[str, Any]:
+    return _fields(data, site=data["site"] and Site(data["site"]), **converted)
 
 
 def _lesion(data: Mapping[str, Any]) -> Lesion:
-    return Lesion(**_sited(data) | {"categories": Categories(**data["categories"])})
+    return Lesion(**_sited(data, categories=Categories(**data["categories"])))
 
 
 def _measurement(data: Mapping[str, Any]) -> Measurement:
     statistics = data["statistics"] and Statistics(**data["statistics"])
-    return Measurement(**_tuples(data) | {"shape": Shape(data["shape"]), "statistics": statistics})
+    return Measurement(**_fields(data, shape=Shape(data["shape"]), statistics=statistics))

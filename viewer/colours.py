@@ -81,7 +81,8 @@ def stretch(coarse: Values, rows: int, columns: int) -> Values:
         position = np.clip((np.arange(size) + 0.5) * cells / size - 0.5, 0, cells - 1)
         return np.maximum(0, 1 - np.abs(position[:, None] - np.arange(cells))).astype(np.float32)
 
-    return weights(coarse.shape[0], rows) @ coarse @ weights(coarse.shape[1], columns).T
+    down, across = weights(coarse.shape[0], rows), weights(coarse.shape[1], columns)
+    return np.asarray(down @ coarse @ across.T)
 
 
 def blend_frame(frame: Rgb, coarse: Values, box: tuple[int, int, int, int], table: Rgba) -> Rgb:
