@@ -1,5 +1,6 @@
 """What the networks said, as plain data. Loads no torch."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -87,3 +88,8 @@ class Prediction:
     device: str
     mri: MriResult | None = None
     frames: tuple[FrameResult, ...] = ()
+
+
+def gate_range(inputs: int) -> tuple[float, float]:
+    """The lowest and highest weight that a softmax over sigmoids can give one of its inputs."""
+    return 1 / (1 + (inputs - 1) * math.e), math.e / (math.e + inputs - 1)
