@@ -12,6 +12,7 @@ from study.volume import Floats, Grid, Point, Values
 
 REGIONS = (Shape.ELLIPSE, Shape.FREEHAND)
 
+_BANDS = 256
 _ELLIPSE_ANGLES = np.linspace(0, 2 * np.pi, 180, endpoint=False)
 
 
@@ -39,15 +40,15 @@ def outlines(measurement: Measurement, grid: Grid) -> list[Floats]:
 def measured(measurement: Measurement, series: Series, pixels: Values) -> Measurement:
     """With its figures worked out. `pixels` is its slice as `series.read_slice` gives it."""
     grid = series.grid
-    lines = [
-        line if series.calibrated else grid.to_index(line) for line in outlines(measurement, grid)
-    ]
+    lines = outlines(measurement, grid)
     measurement = replace(measurement, calibrated=series.calibrated, on_adc=series.role is Role.ADC)
     if measurement.shape not in REGIONS:
-        lengths = (float(np.linalg.norm(end - start)) for start, end in lines)
+        ends = lines if series.calibrated else grid.to_index(lines)
+        lengths = (float(np.linalg.norm(end - start)) for start, end in ends)
         return replace(measurement, lengths=tuple(sorted(lengths, reverse=True)))
-    outline = lines[0] - lines[0][0]
-    area = float(np.linalg.norm(np.cross(outline[:-1], outline[1:]).sum(axis=0)) / 2)
+    area = _area(grid.to_index(lines[0])[:, 1:])
+    if series.calibrated:
+        area *= float(np.linalg.norm(np.cross(grid.affine[:3, 1], grid.affine[:3, 2])))
     inside = _values_inside(measurement, grid, pixels)
     statistics = None
     if inside.size:
@@ -68,8 +69,9 @@ def enhancement_curve(region: Measurement, phases: Iterable[Series]) -> list[tup
     return curve
 
 
-def format_value(value: float) -> str:
-    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def format_value(value: float, unit: str = "") -> str:
+    number = f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{number} {'×' * unit[:1].isdigit()}{unit}".rstrip()
 
 
 def format_size(lengths: Sequence[float], unit: str = "mm") -> str:
@@ -77,8 +79,8 @@ def format_size(lengths: Sequence[float], unit: str = "mm") -> str:
 
 
 def format_mean(statistics: Statistics) -> str:
-    mean, deviation = format_value(statistics.mean), format_value(statistics.deviation)
-    return f"{mean} ± {deviation} {statistics.unit}".rstrip()
+    deviation = format_value(statistics.deviation, statistics.unit)
+    return f"{format_value(statistics.mean)} ± {deviation}"
 
 
 def describe(measurement: Measurement) -> tuple[str, ...]:
@@ -89,7 +91,7 @@ def describe(measurement: Measurement) -> tuple[str, ...]:
     area = f"{measurement.area:.1f} {unit}²"
     if (statistics := measurement.statistics) is None:
         return (area,)
-    return format_mean(statistics), f"min {format_value(statistics.minimum)}, {area}"
+    return format_mean(statistics), f"min {format_value(statistics.minimum)} · {area}"
 
 
 def _values_inside(region: Measurement, grid: Grid, pixels: Values) -> Floats:
@@ -102,12 +104,26 @@ def _values_inside(region: Measurement, grid: Grid, pixels: Values) -> Floats:
 
 
 def _fill(outline: Floats, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    """The pixels whose centres have an odd number of the outline's edges to their left."""
-    start, end = outline[:-1], outline[1:]
-    rows = np.arange(shape[0])[:, None]
-    row, edge = np.nonzero((start[:, 0] <= rows) != (end[:, 0] <= rows))
-    run = (end - start)[edge]
-    crossing = start[edge, 1] + (row - start[edge, 0]) * run[:, 1] / run[:, 0]
-    crossings = np.zeros((shape[0], shape[1] + 1), dtype=np.int32)
-    np.add.at(crossings, (row, np.clip(np.ceil(crossing), 0, shape[1]).astype(int)), 1)
-    return np.asarray(crossings.cumsum(axis=1)[:, :-1] % 2 == 1)
+    """The pixels whose centres the outline winds around, so a loop that overlaps has no hole."""
+    row, column, turn = _crossings(outline, np.arange(shape[0], dtype=np.float64))
+    turns = np.zeros((shape[0], shape[1] + 1))
+    np.add.at(turns, (row, np.clip(np.ceil(column), 0, shape[1]).astype(int)), turn)
+    return np.asarray(turns.cumsum(axis=1)[:, :-1] != 0)
+
+
+def _area(outline: Floats) -> float:
+    """In pixels, by the rule of `_fill`: the shoelace formula would cancel a crossed loop."""
+    rows = outline[:, 0]
+    borders = np.union1d(rows, np.linspace(rows.min(), rows.max(), _BANDS))
+    band, column, turn = _crossings(outline, (borders[:-1] + borders[1:]) / 2)
+    order = np.lexsort((column, band))
+    inside = turn[order].cumsum()[:-1] != 0
+    return float((np.diff(column[order]) * np.diff(borders)[band[order][:-1]])[inside].sum())
+
+
+def _crossings(outline: Floats, rows: Floats) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """Wherever an edge crosses one of the rows: which row, at what column, and going which way."""
+    start, run = outline[:-1], np.diff(outline, axis=0)
+    row, edge = np.nonzero(np.diff(outline[:, 0] <= rows[:, None], axis=1))
+    column = start[edge, 1] + (rows[row] - start[edge, 0]) * run[edge, 1] / run[edge, 0]
+    return row, column, np.sign(run[edge, 0])

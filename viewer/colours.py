@@ -82,7 +82,7 @@ def stretch(coarse: Values, rows: int, columns: int) -> Values:
         return np.maximum(0, 1 - np.abs(position[:, None] - np.arange(cells))).astype(np.float32)
 
     down, across = weights(coarse.shape[0], rows), weights(coarse.shape[1], columns)
-    return np.asarray(down @ coarse @ across.T)
+    return np.asarray(down @ coarse @ across.T, dtype=np.float32)
 
 
 def blend_frame(frame: Rgb, coarse: Values, box: tuple[int, int, int, int], table: Rgba) -> Rgb:

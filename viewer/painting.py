@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QColor,
     QFont,
@@ -27,7 +27,7 @@ PANEL = "#16191e"
 RAISED = "#20242b"
 LINE = "#2c313a"
 TEXT = "#d9dde3"
-MUTED = "#8d96a3"
+MUTED = "#939ca9"
 ACCENT = "#5aa9e6"
 CAUTION = "#e3b35c"
 FINDING = "#5ee6e0"
@@ -64,10 +64,14 @@ def to_image(pixels: NDArray[np.uint8]) -> QImage:
     """A copy of a grey, RGB or RGBA picture, in the format that Qt draws fastest."""
     packed = np.ascontiguousarray(np.atleast_3d(pixels))
     rows, columns, channels = packed.shape
-    image = QImage(packed.data, columns, rows, columns * channels, _FORMATS[channels])
-    fast = (
-        QImage.Format.Format_ARGB32_Premultiplied if channels == 4 else QImage.Format.Format_RGB32
+    return in_fast_format(
+        QImage(packed.data, columns, rows, columns * channels, _FORMATS[channels])
     )
+
+
+def in_fast_format(image: QImage) -> QImage:
+    formats = QImage.Format
+    fast = formats.Format_ARGB32_Premultiplied if image.hasAlphaChannel() else formats.Format_RGB32
     return image.convertToFormat(fast)
 
 
@@ -98,14 +102,27 @@ def draw_text(
     colour: str = TEXT,
     size: int = 12,
     width: int = 2000,
-) -> QRectF:
-    """Outlined, to be legible on any image. `anchor` is the share of its box that lies at x, y."""
+    plate: bool = True,
+) -> None:
+    """`anchor` is the share of its box that lies at x, y. A dark plate keeps it legible."""
     ratio = painter.device().devicePixelRatioF()
-    image = _text_image(text, colour, size, width, ratio)
+    image = _text_image(text, colour, size, width, plate, ratio)
     box = QRectF(QPointF(), image.deviceIndependentSize())
     box.moveTo(round(x - anchor[0] * box.width()), round(y - anchor[1] * box.height()))
     painter.drawImage(box.topLeft(), image)
-    return box
+
+
+def draw_caption(
+    painter: QPainter,
+    x: float,
+    y: float,
+    text: str,
+    width: int,
+    colour: str = MUTED,
+    size: int = 10,
+) -> None:
+    """Text on a panel."""
+    draw_text(painter, x - 2, y, text, (0, 0), colour, size, width, plate=False)
 
 
 def draw_colour_bar(painter: QPainter, right: float, top: float, overlays: Overlays) -> None:
@@ -142,23 +159,17 @@ def _colour_bar(threshold: float, name: str) -> QImage:
 
 
 @lru_cache(maxsize=512)
-def _text_image(text: str, colour: str, size: int, width: int, ratio: float) -> QImage:
+def _text_image(text: str, colour: str, size: int, width: int, plate: bool, ratio: float) -> QImage:
     font = QFont()
     font.setPixelSize(size)
     metrics = QFontMetrics(font)
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, width)
-    pixels = (
-        int((metrics.horizontalAdvance(text) + 3) * ratio),
-        int((metrics.height() + 2) * ratio),
-    )
-    image = QImage(*pixels, QImage.Format.Format_ARGB32_Premultiplied)
+    box = QSize(metrics.horizontalAdvance(text) + 4, metrics.height() + 2)
+    image = QImage(box * ratio, QImage.Format.Format_ARGB32_Premultiplied)
     image.setDevicePixelRatio(ratio)
-    image.fill(0)
+    image.fill(SHADOW if plate and text else QColor(0, 0, 0, 0))
     with QPainter(image) as painter:
         painter.setFont(font)
-        painter.setPen(SHADOW)
-        for x, y in ((0, 1), (2, 1), (1, 0), (1, 2), (2, 2)):
-            painter.drawText(x, y + metrics.ascent(), text)
         painter.setPen(QColor(colour))
-        painter.drawText(1, 1 + metrics.ascent(), text)
+        painter.drawText(2, 1 + metrics.ascent(), text)
     return image

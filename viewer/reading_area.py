@@ -108,7 +108,7 @@ class ReadingArea(QWidget):
             if point is not None and stack and source.stack and stack.space == source.stack.space:
                 value = stack.value_at(point) if stack.slice_showing(point) == pane.index else None
                 if value is not None:
-                    text = f"{format_value(value)} {stack.series.unit}".rstrip()
+                    text = format_value(value, stack.series.unit)
                     parts.append(f"{series_title(stack.series)}: {text}")
             self.frames[pane].view.show_value(text)
         if point is not None and parts and source.stack and source.stack.series.calibrated:

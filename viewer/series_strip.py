@@ -12,14 +12,26 @@ from PySide6.QtWidgets import (
 )
 
 from study.series import SEQUENCES, Role, Series
+from study.volume import Plane
 from viewer.cards import Cards, draw_thumbnail
 from viewer.colours import fitted_window, to_grey
 from viewer.labels import series_title
 from viewer.loading import Loader
-from viewer.painting import ACCENT, CAUTION, LINE, MUTED, draw_text, to_image, tooltip
+from viewer.painting import (
+    ACCENT,
+    CAUTION,
+    LINE,
+    MUTED,
+    TEXT,
+    draw_caption,
+    draw_text,
+    to_image,
+    tooltip,
+)
 from viewer.stack import Stack
 from viewer.state import ReadingState
 
+_PLANES = {Plane.AXIAL: "Ax", Plane.CORONAL: "Cor", Plane.SAGITTAL: "Sag"}
 _WIDTH = 124
 _PICTURE = QSize(100, 84)
 
@@ -85,13 +97,12 @@ class SeriesStrip(QListWidget):
             draw_text(painter, box.left() + 2, box.top() + 1, "EARLIER", colour=CAUTION, size=10)
         elif series in stack.study.chosen.values():
             draw_text(painter, box.left() + 2, box.top() + 1, "● input", colour=ACCENT, size=10)
-        plane = f"{stack.plane[:3].capitalize()} " if series.calibrated else ""
+        plane = f"{_PLANES[stack.plane]} " if series.calibrated else ""
         draw_text(painter, box.right(), box.bottom(), f"{plane}{stack.count}", (1, 1), size=10)
         title, room = series_title(series), box.width()
-        draw_text(painter, box.left() - 1, box.bottom() + 3, title, width=room)
+        draw_caption(painter, box.left(), box.bottom() + 3, title, room, TEXT, 12)
         if series.description != title:
-            below = box.bottom() + 18
-            draw_text(painter, box.left() - 1, below, series.description, (0, 0), MUTED, 10, room)
+            draw_caption(painter, box.left(), box.bottom() + 18, series.description, room)
 
     def _fill(self) -> None:
         state = self._state

@@ -9,6 +9,7 @@ from study.measuring import nearest_slice
 from study.series import Series, Study
 from study.volume import Floats, Values
 from viewer.colours import Window
+from viewer.labels import orientation_letters
 
 
 class Stack:
@@ -24,6 +25,7 @@ class Stack:
         right, down = self.upright.affine[:3, 2], self.upright.affine[:3, 1]
         down = down - right * (down @ right) / (right @ right)
         self.axes = np.array([right / np.linalg.norm(right), down / np.linalg.norm(down)])
+        self.letters = orientation_letters(self.upright)
         self.normal = self.grid.normal
         self.plane = self.grid.plane
         self.spacing = abs(float(self.grid.affine[:3, 0] @ self.normal))

@@ -68,10 +68,10 @@ class ReadingState:
         self._stacks: dict[Series, Stack] = {}
         for pane in self.panes:
             self.hanging.hang(pane, None)
+        self.opened.emit()
+        self.history.reset(findings or Findings())
         self.overlays.set_heatmaps({})
         self.overlays.clear_frame_marks()
-        self.history.reset(findings or Findings())
-        self.opened.emit()
         if study:
             self._hang_sequences(study, self.panes[:3])
             self._hang_further(study)
@@ -235,10 +235,10 @@ class ReadingState:
     def jump_to(self, point: ArrayLike, series: Series) -> None:
         if (stack := self.stack_of(series)) is None:
             return
-        pane = next((pane for pane in self.shown if pane.stack is stack), None)
-        if pane is None:
-            suited = (pane for pane in self.shown if pane.role is series.role)
-            pane = next(suited, self.active) if stack.study is self.study else self.active
+        panes = [self.panes[number] for row in ROWS_OF_PANES[self.layout] for number in row]
+        holding = (pane for pane in panes if pane.stack is stack)
+        suited = (pane for pane in panes if pane.role is series.role and stack.study is self.study)
+        pane = next(holding, None) or next(suited, self.active)
         self.show(series, pane)
         self.place_cursor(pane, point)
         if np.abs(stack.axes @ (pane.cursor - pane.centre)).max() > 0.4 * pane.span:

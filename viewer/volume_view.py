@@ -146,7 +146,7 @@ class VolumeView(QWidget):
 
     def _ask(self, source: Pane, stack: Stack) -> None:
         state = self._state
-        self.camera = self.camera or Camera(as_point(stack.grid.centre), 1.15 * stack.extent)
+        self.camera = self.camera or Camera(as_point(stack.grid.centre), 1.35 * stack.extent)
         panes = (*state.shown, source) if self.slices.isChecked() else ()
         cuts = {
             p.stack.plane: (p.stack, p.index, p.stack.window)
@@ -193,7 +193,7 @@ class VolumeView(QWidget):
         """The same function for as long as what it makes would be the same."""
         overlays, series = self._state.overlays, stack.series
         heatmaps = [overlays.heatmaps[heated] for heated in self._heated(stack)]
-        levels = ((overlays.threshold, 0.4), ((1 + overlays.threshold) / 2, 1.0))
+        levels = ((overlays.threshold, 0.12), ((1 + overlays.threshold) / 2, 0.45))
         shells = tuple((at, _shares(heat_colour(at, overlays)), alpha) for at, alpha in levels)
 
         @cache

@@ -10,7 +10,17 @@ from study.series import Clip, Frame
 from viewer.cards import Cards, draw_thumbnail
 from viewer.cystoscopy import reel
 from viewer.loading import Loader
-from viewer.painting import ACCENT, FINDING, LINE, MUTED, TEXT, draw_text, heat_colour, to_image
+from viewer.painting import (
+    ACCENT,
+    FINDING,
+    LINE,
+    MUTED,
+    TEXT,
+    draw_caption,
+    draw_text,
+    heat_colour,
+    to_image,
+)
 from viewer.state import ReadingState
 
 _PICTURE = QSize(116, 88)
@@ -120,7 +130,7 @@ class Filmstrip(QListView):
             draw_text(painter, box.left() + 2, box.top() + 1, "● kept", colour=FINDING, size=10)
         if self._peaks is None:
             self._peaks = reel.most_suspicious(state.overlays.marks)
-        left, top, room = box.left() - 1, box.bottom() + 8, box.width()
+        left, top, room = box.left(), box.bottom() + 8, box.width()
         if mark := reel.mark_of(entry, state.overlays.marks, self._peaks):
             if mark.cancer is not None:
                 bar = QRect(box.left(), box.bottom() + 4, room, 3)
@@ -128,9 +138,9 @@ class Filmstrip(QListView):
                 bar.setWidth(round(room * mark.cancer))
                 painter.fillRect(bar, heat_colour(mark.cancer, state.overlays))
             label = f"Peak: {mark.label}" if entry.whole_video else mark.label
-            draw_text(painter, left, top, label, (0, 0), TEXT, 11, room)
+            draw_caption(painter, left, top, label, room, TEXT, 11)
             top += 14
-        draw_text(painter, left, top, name.strip(), (0, 0), MUTED, 10, room)
+        draw_caption(painter, left, top, name.strip(), room)
 
     def _read(self, frame: Frame) -> None:
         def keep(picture: QImage) -> None:

@@ -32,7 +32,7 @@ class Picture(QWidget):
         self._state = state
         self.frame: Frame | None = None
         self._image = QImage()
-        self._message = ""
+        self.message = ""
         self.side_by_side = True
         self.playing = False
         self._notches = Notches()
@@ -52,14 +52,14 @@ class Picture(QWidget):
         self.update()
 
     def show_message(self, text: str) -> None:
-        self.frame, self._image, self._message = None, QImage(), text
+        self.frame, self._image, self.message = None, QImage(), text
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(BLACK))
             if self.frame is None:
-                draw_message(painter, self.rect(), self._message)
+                draw_message(painter, self.rect(), self.message)
                 return
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             halves = self._halves()

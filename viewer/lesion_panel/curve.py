@@ -46,9 +46,10 @@ class EnhancementCurve(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         plot = QRectF(self.rect()).adjusted(40, 24, -8, -18)
         with QPainter(self) as painter:
-            draw_text(painter, 0, 2, "Enhancement: mean signal in the region", (0, 0), MUTED, 11)
+            write = partial(draw_text, painter, colour=MUTED, size=11, plate=False)
+            write(0, 2, "Enhancement: mean signal in the region")
             if self._fault:
-                draw_text(painter, 0, 30, self._fault, colour=CAUTION, width=self.width())
+                write(0, 30, self._fault, colour=CAUTION, width=self.width())
             if len(self.points) < 2:
                 return
             points = np.array(self.points)
@@ -59,11 +60,11 @@ class EnhancementCurve(QWidget):
             painter.setPen(QColor(LINE))
             painter.drawRect(plot)
             for value, y in ((low[1], plot.bottom()), (high[1], plot.top())):
-                draw_text(painter, plot.left() - 4, y, format_value(value), (1, 0.5), MUTED, 10)
+                write(plot.left() - 4, y, format_value(value), (1, 0.5))
             for side, moment in enumerate((low[0], high[0])):
                 text = f"{moment:.0f} s" if self._timed else f"phase {moment:.0f}"
                 x = plot.left() + side * plot.width()
-                draw_text(painter, x, plot.bottom() + 3, text, (side, 0), MUTED, 10)
+                write(x, plot.bottom() + 3, text, (side, 0))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(QColor(FINDING), 1.5))
             painter.drawPolyline(to_polygon(places))

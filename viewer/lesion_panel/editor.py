@@ -19,6 +19,7 @@ class LesionEditor(QWidget):
     def __init__(self, state: ReadingState) -> None:
         super().__init__()
         self._state = state
+        self._noted = ""
         self.diagram = BladderDiagram()
         self.site = Choice("Site", {None: "Not set"} | {site: site.capitalize() for site in Site})
         self.categories = [
@@ -64,7 +65,8 @@ class LesionEditor(QWidget):
         else:
             text = "A score is proposed once DWI or DCE has a category."
         self.proposal.setText(text)
-        if self.note.text() != lesion.note:
+        if (self._noted, self.note.text()) != (lesion.id, lesion.note):
+            self._noted = lesion.id  # setting the text also drops another lesion's undo history
             self.note.setText(lesion.note)
 
     def _set_site(self, site: Site) -> None:

@@ -35,7 +35,6 @@ class LesionPanel(QWidget):
         self.impression = QPlainTextEdit()
         self.impression.setAccessibleName("Impression")
         self.impression.setTabChangesFocus(True)
-        self.impression.setUndoRedoEnabled(False)
         self.impression.setFixedHeight(120)
 
         self.lesions.column.addWidget(self.editor)
@@ -64,13 +63,23 @@ class LesionPanel(QWidget):
         self.impression.textChanged.connect(self._save_impression)
         state.history.changed.connect(self._refresh)
         state.changed.connect(self._refresh)
-        state.opened.connect(lambda: self.set_cautions(()))
+        state.opened.connect(self._forget)
         self.set_cautions(())
         self._refresh()
 
     def set_cautions(self, cautions: Sequence[str]) -> None:
         self._cautions.setText("\n".join(cautions))
         self._cautions.setVisible(bool(cautions))
+
+    def _forget(self) -> None:
+        """Empties the field's own undo history too, which holds the last patient's text."""
+        self.set_cautions(())
+        self._shown = None
+        self._show_impression("")
+
+    def _show_impression(self, text: str) -> None:
+        with QSignalBlocker(self.impression):
+            self.impression.setPlainText(text)
 
     def _refresh(self) -> None:
         state, findings = self._state, self._state.history.current
@@ -82,7 +91,7 @@ class LesionPanel(QWidget):
         lesions = {lesion.id: _summary(lesion, findings) for lesion in findings.lesions}
         self.lesions.show_items(lesions, state.selected_lesion)
         self.editor.refresh()
-        drawn = {m.id: f"{self._place(m)}\n{', '.join(describe(m))}" for m in findings.drawn}
+        drawn = {m.id: "\n".join((self._place(m), *describe(m))) for m in findings.drawn}
         self.measurements.show_items(drawn, state.selected_measurement)
         images = {image.id: self._place(image) for image in findings.key_images}
         self.key_images.show_items(images, self.key_images.current)
@@ -94,8 +103,7 @@ class LesionPanel(QWidget):
         self.owner.setVisible(bool(owners and selected and not selected.earlier_study))
         self.curve.show_region(selected)
         if self.impression.toPlainText() != findings.impression:
-            with QSignalBlocker(self.impression):
-                self.impression.setPlainText(findings.impression)
+            self._show_impression(findings.impression)
 
     def _place(self, item: Measurement | KeyImage) -> str:
         state = self._state
@@ -147,7 +155,7 @@ def _summary(lesion: Lesion, findings: Findings) -> str:
     heading = (f"L{lesion.number}  {(lesion.site or 'no site yet').capitalize()}", score)
     figures = (
         format_size(findings.size_of(lesion)),
-        adc and f"ADC {format_value(adc.mean)} {adc.unit}".rstrip(),
+        adc and f"ADC {format_value(adc.mean, adc.unit)}",
     )
     lines = (" · ".join(part for part in line if part) for line in (heading, figures))
     return "\n".join(line for line in lines if line)

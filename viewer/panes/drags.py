@@ -78,7 +78,7 @@ class _Shaping(Drag):
                 super().finish()
         elif not self._is_new:
             history.commit(history.current.with_measurement(self.draft))
-        elif self.draft.area != 0:
+        elif self.draft.area is None or self.draft.area * self.sight.scale**2 > _CLICK**2:
             self.state.add_measurement(self.draft)
 
     def _follow(self, position: Floats) -> None:

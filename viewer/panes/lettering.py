@@ -5,8 +5,8 @@ from PySide6.QtGui import QColor, QPainter
 
 from study.measuring import format_value
 from viewer.hanging import Pane
-from viewer.labels import orientation_letters, scale_bar
-from viewer.painting import BLACK, CAUTION, MUTED, TEXT, draw_colour_bar, draw_text
+from viewer.labels import scale_bar
+from viewer.painting import BLACK, CAUTION, TEXT, draw_colour_bar, draw_text
 from viewer.panes.sight import Sight
 from viewer.state import ReadingState
 
@@ -22,7 +22,7 @@ def draw_lettering(
     patient, examined = stack.study.patient, stack.study.examined
     date = examined.isoformat() if examined and not state.identity_hidden else ""
     who = [] if state.identity_hidden else [patient.name.replace("^", " "), patient.id]
-    _draw_corner(painter, sight, (0, 0), who)
+    _draw_corner(painter, sight, (0, 0), list(dict.fromkeys(filter(None, who))))
     if stack.study is state.study:
         _draw_corner(painter, sight, (1, 0), [date])
     else:
@@ -47,7 +47,7 @@ def draw_lettering(
 
     if state.overlays.visible and series in state.overlays.heatmaps:
         right, top = sight.width - _MARGIN, _MARGIN + _LINE + 2
-        draw_text(painter, right, top, state.overlays.name, (1, 0), MUTED, _SIZE)
+        draw_text(painter, right, top, state.overlays.name, (1, 0), size=_SIZE)
         draw_colour_bar(painter, right - 1, top + _LINE + 5, state.overlays)
 
 
@@ -69,7 +69,7 @@ def _draw_corner(
 
 def _draw_orientation(painter: QPainter, sight: Sight) -> None:
     anchors = ((0, 0.5), (0.5, 0), (1, 0.5), (0.5, 1))
-    for letters, anchor in zip(orientation_letters(sight.stack.upright), anchors, strict=True):
+    for letters, anchor in zip(sight.stack.letters, anchors, strict=True):
         x, y = 5 + anchor[0] * (sight.width - 10), 4 + anchor[1] * (sight.height - 8)
         draw_text(painter, x, y, letters, anchor, size=14)
 

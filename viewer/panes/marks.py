@@ -13,6 +13,8 @@ from viewer.panes.sight import Sight
 from viewer.state import ReadingState, Tool
 
 _LINE = 15
+_REFERENCE = QColor(ACCENT)
+_REFERENCE.setAlpha(170)
 
 
 def draw_marks(
@@ -20,16 +22,17 @@ def draw_marks(
 ) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     if state.reference_lines:
-        painter.setPen(QPen(QColor(ACCENT), 0, Qt.PenStyle.DashLine))
+        painter.setPen(QPen(_REFERENCE, 0, Qt.PenStyle.DashLine))
         for ends in reference_lines(sight, pane, state):
             painter.drawPolyline(to_polygon(ends))
     if state.cursor_shown or state.tool is Tool.CURSOR:
         draw_cursor(painter, *sight.to_screen(pane.cursor).tolist())
+    drawn = {item.id: item for item in sight.measurements(state)}
+    named = {item.lesion for item in drawn.values()}
     for lesion, point in state.lesions_in(sight.stack.series):
-        if sight.stack.slice_showing(point) == sight.index:
+        if lesion.id not in named and sight.stack.slice_showing(point) == sight.index:
             x, y = sight.to_screen(point).tolist()
             _draw_lesion(painter, x, y, lesion.number)
-    drawn = {item.id: item for item in sight.measurements(state)}
     taken: list[QRectF] = []
     for item in (drawn | ({draft.id: draft} if draft else {})).values():
         _draw_measurement(painter, sight, item, state, taken)

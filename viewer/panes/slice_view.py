@@ -5,6 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
+    QImage,
     QKeyEvent,
     QMouseEvent,
     QPainter,
@@ -18,7 +19,7 @@ from PySide6.QtWidgets import QGraphicsScene, QGraphicsView
 from study.volume import Floats, Values
 from viewer.colours import heat_colours, to_grey
 from viewer.hanging import Pane
-from viewer.painting import BLACK, CAUTION, MUTED, Notches, draw_message
+from viewer.painting import BLACK, CAUTION, MUTED, Notches, draw_message, in_fast_format
 from viewer.panes import drags
 from viewer.panes.lettering import draw_lettering, value_box
 from viewer.panes.marks import draw_marks
@@ -34,6 +35,12 @@ _CURSORS = {
     Tool.PAN: Qt.CursorShape.OpenHandCursor,
     Tool.ZOOM: Qt.CursorShape.SizeVerCursor,
 }
+
+
+class _Layer(pg.ImageItem):  # type: ignore[misc]
+    def render(self) -> None:
+        super().render()
+        self.qimage: QImage = in_fast_format(self.qimage)
 
 
 class SliceView(pg.GraphicsView):  # type: ignore[misc]
@@ -54,7 +61,7 @@ class SliceView(pg.GraphicsView):  # type: ignore[misc]
         self._notches = Notches()
         self._value = ""
         self._mouse: Floats | None = None
-        self._grey, self._heat = (pg.ImageItem(axisOrder="row-major") for _ in range(2))
+        self._grey, self._heat = _Layer(axisOrder="row-major"), _Layer(axisOrder="row-major")
         self.addItem(self._grey)
         self.addItem(self._heat)
         self.scene().setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
@@ -104,7 +111,9 @@ class SliceView(pg.GraphicsView):  # type: ignore[misc]
             if self.sight.stack.miss(pane.cursor):
                 painter.fillRect(self.rect(), QColor(0, 0, 0, 110))
             draw_lettering(painter, self.sight, pane, state, self._value)
-            draw_marks(painter, self.sight, pane, state, self._drag.draft if self._drag else None)
+            drag = self._drag
+            draft = drag.draft if drag and drag.sight.index == self.sight.index else None
+            draw_marks(painter, self.sight, pane, state, draft)
             return
         colour, text = MUTED, "Reading…"
         if pane.stack is None:
@@ -202,7 +211,9 @@ class SliceView(pg.GraphicsView):  # type: ignore[misc]
         self._colour_heat(stack, index)
         first, across, _, down = self.sight.to_screen(stack.corners(index))
         rows, columns = pixels.shape
-        placing = QTransform(*(across - first) / columns, *(down - first) / rows, *first)
+        # Rounded, since the least shear would take Qt off its fast path for scaling.
+        steps = np.round([(across - first) / columns, (down - first) / rows], 5)
+        placing = QTransform(*steps.ravel().tolist(), *first.tolist())
         self._grey.setTransform(placing)
         self._heat.setTransform(self._heat_place * placing)
 

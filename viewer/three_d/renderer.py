@@ -11,8 +11,7 @@ import vtkmodules.vtkRenderingOpenGL2
 import vtkmodules.vtkRenderingVolumeOpenGL2  # noqa: F401 - registers the OpenGL classes
 from numpy.typing import NDArray
 from vtkmodules import vtkRenderingCore as rendering
-from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
+from vtkmodules.vtkCommonCore import VTK_UNSIGNED_CHAR, vtkUnsignedCharArray
 from vtkmodules.vtkCommonDataModel import vtkImageData, vtkPiecewiseFunction
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkFiltersCore import (
@@ -35,7 +34,13 @@ class Renderer:
         self._window = rendering.vtkRenderWindow()
         self._window.SetOffScreenRendering(True)
         self._window.SetMultiSamples(0)
+        self._window.SetNumberOfLayers(2)
         self._window.AddRenderer(self._stage)
+        # Hot regions are drawn once more on top, so that they show faintly through the slices.
+        self._front = rendering.vtkRenderer()
+        self._front.SetLayer(1)
+        self._front.SetActiveCamera(self._stage.GetActiveCamera())
+        self._window.AddRenderer(self._front)
         self._stage.GetActiveCamera().ParallelProjectionOn()
         if not self._window.SupportsOpenGL():
             sys.exit("OpenGL is not available")
@@ -45,6 +50,9 @@ class Renderer:
     def draw(self, scene: Scene) -> Rgb:
         if scene.bulk:
             self._lasting = self._swap(self._lasting, _bulk_props(scene.bulk))
+            self._front.RemoveAllViewProps()
+            for shell in self._lasting[1:]:
+                self._front.AddViewProp(shell)
         self._lasting[0].SetVisibility(scene.tissue_shown)
         balls = [_ball(*lesion, scene.lesion_colour) for lesion in scene.lesions]
         self._passing = self._swap(self._passing, [*map(_sheet, scene.sheets), *balls])
@@ -59,7 +67,7 @@ class Renderer:
         self._window.Render()
         pixels = vtkUnsignedCharArray()
         self._window.GetPixelData(0, 0, width - 1, height - 1, 1, pixels, 0)
-        return np.array(vtk_to_numpy(pixels).reshape(height, width, 3)[::-1])
+        return np.array(np.asarray(memoryview(pixels)).reshape(height, width, 3)[::-1])
 
     def _swap(self, old: list[Any], new: list[Any]) -> list[Any]:
         for prop in old:
@@ -73,7 +81,8 @@ def _image(levels: NDArray[np.uint8], spacing: Floats) -> Any:
     image = vtkImageData()
     image.SetDimensions(*levels.shape[::-1])
     image.SetSpacing(*spacing[::-1])
-    image.GetPointData().SetScalars(numpy_to_vtk(levels.ravel(), deep=True))
+    image.AllocateScalars(VTK_UNSIGNED_CHAR, 1)
+    np.asarray(memoryview(image.GetPointData().GetScalars()))[:] = levels.ravel()
     return image
 
 
@@ -164,8 +173,8 @@ def _ball(centre: tuple[float, float, float], radius: float, colour: Colour) -> 
     sphere = vtkSphereSource()
     sphere.SetCenter(*centre)
     sphere.SetRadius(radius)
-    sphere.SetThetaResolution(16)
-    sphere.SetPhiResolution(10)
+    sphere.SetThetaResolution(12)
+    sphere.SetPhiResolution(8)
     actor = _actor(sphere, colour)
     actor.GetProperty().SetRepresentationToWireframe()
     actor.GetProperty().LightingOff()
