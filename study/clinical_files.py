@@ -180,7 +180,8 @@ def _json_table(path: Path, content: bytes) -> Table:
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"not valid JSON ({error})") from error
     headings = Headings(_ALL_COLUMNS)
-    rows, ignored = [], {}
+    rows = []
+    ignored: dict[str, None] = {}
     for number, pairs in enumerate(parsed if isinstance(parsed, list) else [parsed], 1):
         if not isinstance(pairs, tuple):
             raise InputError(path, 'must hold an object, such as {"age": 67}')

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import charset_normalizer
@@ -22,6 +22,7 @@ MAX_COLUMNS = 1_000
 _TITLE_ROWS = 30
 # On a tie the first wins, so that a table of one column keeps its decimal commas.
 _DELIMITERS = ";\t,|"
+_UNIT = re.compile(r"-?|[(\[]?(cm|mm|years|months|days)[)\]]?", re.IGNORECASE)
 
 Columns = Mapping[str, Collection[str]]
 """Each wanted column's name, with its other spellings."""
@@ -85,6 +86,9 @@ def read_table(path: Path, columns: Columns) -> Table:
     if not found:
         raise InputError(path, f"no row has any of the headings {', '.join(columns)}")
     header = lines[start]
+    if start + 1 < len(lines) and all(map(_UNIT.fullmatch, lines[start + 1])):
+        start += 1
+        header = [_with_unit(*pair) for pair in zip_longest(header, lines[start], fillvalue="")]
     places: dict[str, int] = {}
     for place, heading in enumerate(header):
         if (name := headings.name(heading)) and places.setdefault(name, place) != place:
@@ -123,6 +127,11 @@ def _heading_row(lines: Iterable[Sequence[str]], headings: Headings) -> tuple[in
     """How many wanted columns the best of the first rows names, and its index."""
     counts = [headings.count(cells[:MAX_COLUMNS]) for cells in islice(lines, _TITLE_ROWS)] or [0]
     return max(counts), counts.index(max(counts))
+
+
+def _with_unit(heading: str, unit: str) -> str:
+    unit = unit.strip("-()[]")
+    return heading if heading.lower().rstrip(")]").endswith(unit.lower()) else f"{heading} {unit}"
 
 
 def _text_lines(path: Path, content: bytes, headings: Headings) -> list[list[str]]:

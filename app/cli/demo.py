@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from app.cli.options import add_network_options
+from app.system import require_qt
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -10,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    require_qt(window=True)
     from app.window import launch
 
     return launch.run([], demo=True, device=arguments.device, weights=arguments.weights)

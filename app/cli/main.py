@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from app import VERSION
+from app.cli.messages import say
 from study.errors import InputError
 
 COMMANDS = {
@@ -40,10 +41,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         status: int = command.run(arguments)
         sys.stdout.flush()
     except InputError as error:
-        print("vesica:", *str(error).splitlines(), file=sys.stderr)
+        say(f"vesica: {error}")
         return 1
     except KeyboardInterrupt:
-        print("vesica: interrupted", file=sys.stderr)
+        say("vesica: interrupted")
         return 130
     except BrokenPipeError:
         # Python flushes once more on exit, and would report the closed pipe then.

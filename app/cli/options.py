@@ -34,3 +34,19 @@ def add_clinical_record(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="the patient's clinical data, as JSON or as one row of a CSV or xlsx table",
     )
+
+
+def add_report_options(parser: ArgumentParser) -> None:
+    sections = ("clinical", "findings", "risk", "networks", "key-images", "gates", "cystoscopy")
+    group = parser.add_argument_group("the report (letterhead and paper default to the window's)")
+    group.add_argument("--institution", metavar="NAME", help="the name at the top")
+    group.add_argument("--logo", type=Path, metavar="FILE", help="the picture at the top")
+    group.add_argument("--paper", type=str.capitalize, choices=("A4", "Letter"))
+    group.add_argument(
+        "--without",
+        action="append",
+        default=[],
+        choices=sections,
+        metavar="SECTION",
+        help=f"leave out one of {', '.join(sections)}; can be repeated",
+    )

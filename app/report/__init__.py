@@ -1,0 +1,1 @@
+"""The PDF report. Uses no widget, so it runs in any thread and without a display."""

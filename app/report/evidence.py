@@ -1,0 +1,158 @@
+"""The pages after the first: images, gates, and what the results rest on."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
+
+from app import VERSION
+from app.report import drawings, pictures
+from app.report.content import Report, Section
+from app.report.layout import (
+    LABEL,
+    NOTE,
+    STRONG,
+    Flow,
+    beside,
+    gap,
+    kept,
+    row,
+    text,
+    together,
+    whole,
+)
+from app.report.summary import heading, notes
+from inference.results import FAINT
+from inference.wording import (
+    CLASS_NAMES,
+    MAP_NAMES,
+    word_basis,
+    word_class,
+    word_frame,
+    word_heatmap,
+)
+from study.progress import Progress
+from study.series import Frame
+from viewer.labels import series_title
+
+_SPACE = 4
+_LARGEST_TILE = 153
+"""Two places then fit under a heading, on either paper."""
+_SCALE = f"Heatmaps share a fixed scale, and nothing is drawn below {FAINT:g}."
+
+
+def evidence(report: Report, width: float, progress: Progress) -> Flow:
+    flow: Flow = []
+    if report.has(Section.KEY_IMAGES):
+        flow += _key_images(report, width, progress)
+    if report.has(Section.GATES):
+        flow += _gates(report, width)
+    if report.has(Section.CYSTOSCOPY):
+        flow += _cystoscopy(report, width, progress)
+    return flow + _basis(report, width) + _trace(report, width)
+
+
+def _key_images(report: Report, width: float, progress: Progress) -> Flow:
+    places = [p for p in pictures.places(report) if p.key not in report.options.left_out]
+    name = MAP_NAMES[report.mri.default_map] if report.mri else ""
+    flow: Flow = []
+    for done, place in enumerate(places):
+        progress("Drawing key images", done, len(places))
+        tiles = pictures.tiles(report, place)
+        side = min(_LARGEST_TILE, (width - drawings.BAR_WIDTH) / len(tiles) - _SPACE)
+        flow += whole(
+            gap(2) + text(place.title, width, STRONG) + gap(2) + figure(tiles, side, name)
+        )
+    if flow and (mri := report.mri) and mri.sequences:
+        maps = ((role, read.heatmaps.get(mri.default_map)) for role, read in mri.sequences.items())
+        worded = (f"{role}: {word_heatmap(heatmap)}" for role, heatmap in maps if heatmap)
+        flow += notes([*worded, _SCALE], width)
+    return heading(Section.KEY_IMAGES, width) + flow if flow else []
+
+
+def figure(tiles: Sequence[pictures.Tile], side: float, heatmap: str) -> Flow:
+    """The tiles in a row, and below it the same under their heatmaps."""
+    flow = _strip([drawings.slice_view(tile, side) for tile in tiles], side)
+    if any(tile.heated is not None for tile in tiles):
+        heated = [drawings.slice_view(tile, side, heatmap) for tile in tiles]
+        flow += _strip([*heated, drawings.colour_bar(side)], side)
+    return flow
+
+
+def _strip(views: Iterable[Flow], side: float) -> Flow:
+    return beside(*((at * (side + _SPACE), view) for at, view in enumerate(views))) + gap(_SPACE)
+
+
+def _gates(report: Report, width: float) -> Flow:
+    if not (mri := report.mri) or not mri.gates:
+        return []
+    explained = [
+        "Each weight is drawn on the range that it can take, with a tick where all are equal; "
+        "the ViT has the rest of its local gate. A weight is not a contribution: the effect is "
+        "the branch’s Shapley value."
+    ]
+    if mri.baseline is not None and mri.score is not None:
+        explained.append(f"The effects lead from {mri.baseline:.2f} to the score, {mri.score:.2f}.")
+    chart = drawings.gate_chart(mri, width) + notes(explained, width)
+    return heading(f"{Section.GATES} and contributions", width) + together(chart)
+
+
+def _cystoscopy(report: Report, width: float, progress: Progress) -> Flow:
+    frames = [f for f in pictures.frames(report) if f.key not in report.options.left_out]
+    half = (width - drawings.BAR_WIDTH) / 2
+    side = half / 2 - 1.5 * _SPACE
+    flow: Flow = []
+    for start in range(0, len(frames), 2):
+        progress("Drawing cystoscopy frames", start, len(frames))
+        pair = frames[start : start + 2]
+        columns = [(at * half, _frame(report, frame, side)) for at, frame in enumerate(pair)]
+        results = (report.frame_results.get(frame.key) for frame in pair)
+        if any(result and result.heatmap is not None for result in results):
+            columns.append((len(pair) * half - _SPACE, drawings.colour_bar(side)))
+        flow += whole(beside(*columns) + gap(6))
+    if flow and report.frame_results:
+        flow += notes([f"Beside each frame is its Grad-CAM of cancer. {_SCALE}"], width)
+    return heading(Section.CYSTOSCOPY, width) + flow if flow else []
+
+
+def _frame(report: Report, frame: Frame, side: float) -> Flow:
+    width = 2 * side + _SPACE
+    shown = pictures.frame_pictures(report, frame)
+    flow = _strip([drawings.frame(pixels, side) for pixels in shown], side)
+    flow += text(pictures.frame_title(report, frame), width, LABEL)
+    if not shown:
+        flow += notes(["Left out: it may show identity."], width)
+    if result := report.frame_results.get(frame.key):
+        wording = word_frame(result)
+        flow += text(f"{wording.title}: {wording.value}", width, STRONG)
+        classes = (
+            f"{CLASS_NAMES[name]} {word_class(value, result.card)}"
+            for name, value in result.probabilities.items()
+        )
+        flow += notes([result.withheld or " · ".join(classes)], width)
+    return flow
+
+
+def _basis(report: Report, width: float) -> Flow:
+    cards = [report.mri.card] if report.mri else []
+    cards += [result.card for result in report.frame_results.values()][:1]
+    flow: Flow = []
+    for card in cards:
+        flow += kept(gap(3) + text(card.name, width, STRONG))
+        for sentence in (*word_basis(card), f"SHA-256 of the weights: {card.sha256}"):
+            flow += text(sentence, width, NOTE) + gap(1.5)
+    return heading("What the weights rest on", width) + flow if flow else []
+
+
+def _trace(report: Report, width: float) -> Flow:
+    anonymous = report.options.anonymous
+    written = "" if anonymous else f", written {report.created:%Y-%m-%d %H:%M}"
+    ran = f", networks run on {report.prediction.device}" if report.prediction else ""
+    lines = [("Software", f"Vesica {VERSION}{written}{ran * report.has(Section.NETWORKS)}")]
+    for series in pictures.chosen_series(report.study):
+        size = " × ".join(map(str, series.grid.shape))
+        spacing = " × ".join(f"{step:.3g}" for step in series.grid.spacing)
+        geometry = f"{size} voxels" + f" of {spacing} mm" * series.calibrated
+        source = series.source if series.source_images else PurePath(series.source).name
+        facts = [geometry] if anonymous else [series.description, geometry, source]
+        lines.append((series_title(series), "; ".join(filter(None, dict.fromkeys(facts)))))
+    flow = [b for line in lines for b in row(((part, NOTE) for part in line), (62, width - 62))]
+    return heading("Software and input series", width) + together(flow)

@@ -1,0 +1,143 @@
+"""A report's pages, and the ways out for them: a PDF file, a printer, pictures."""
+
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QCoreApplication, QMarginsF, QSizeF
+from PySide6.QtGui import (
+    QGuiApplication,
+    QImage,
+    QPagedPaintDevice,
+    QPageSize,
+    QPainter,
+    QPdfWriter,
+)
+
+from app import VERSION
+from app.files import write_whole
+from app.report.content import Report
+from app.report.evidence import evidence
+from app.report.layout import (
+    NOTE,
+    RIGHT,
+    Flow,
+    Style,
+    beside,
+    draw_flow,
+    gap,
+    height_of,
+    one_line,
+    paginate,
+    rule,
+    text,
+)
+from app.report.summary import patient_line, summary
+from inference.wording import RESEARCH_USE
+from study.errors import InputError
+from study.progress import Progress, silent
+
+_SIDE = 42
+_TOP = 34
+_BOTTOM = 26
+
+
+def write_report(report: Report, path: Path, progress: Progress = silent) -> None:
+    write_whole(path, pdf_bytes(report, progress))
+
+
+def pdf_bytes(report: Report, progress: Progress = silent) -> bytes:
+    ensure_qt()
+    # Qt does not report a full disk, so it writes to memory.
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setPageSize(page_size(report))
+    writer.setPageMargins(QMarginsF())
+    writer.setTitle(f"Bladder report: {patient_line(report)}")
+    writer.setCreator(f"Vesica {VERSION}")
+    paint_report(report, writer, progress)
+    return bytes(buffer.data().data())
+
+
+def paint_report(report: Report, device: QPagedPaintDevice, progress: Progress = silent) -> None:
+    """On the whole of each sheet, shrunk where the device's paper is smaller."""
+    pages, size = _pages(report, progress)
+    painter = QPainter()
+    if not painter.begin(device):
+        raise InputError("Report", "the printer did not accept it")
+    try:
+        scale = min(device.width() / size.width(), device.height() / size.height())
+        for done, page in enumerate(pages):
+            progress("Writing the report", done, len(pages))
+            if done:
+                device.newPage()
+            _paint(painter, page, scale)
+    finally:
+        painter.end()
+
+
+def page_images(report: Report, width: int, progress: Progress = silent) -> Iterator[QImage]:
+    pages, size = _pages(report, progress)
+    for done, page in enumerate(pages):
+        progress("Drawing the preview", done, len(pages))
+        yield rendered(page, size, width / size.width(), _SIDE)
+
+
+def rendered(flow: Flow, size: QSizeF, scale: float, left: float = 0) -> QImage:
+    """Blocks as a picture on white."""
+    image = QImage((size * scale).toSize(), QImage.Format.Format_RGB32)
+    image.fill("white")
+    with QPainter(image) as painter:
+        _paint(painter, flow, scale, left)
+    return image
+
+
+def page_size(report: Report) -> QPageSize:
+    return QPageSize(QPageSize.PageSizeId[report.options.letterhead.paper])
+
+
+@cache
+def ensure_qt() -> QCoreApplication:
+    """Text needs Qt's fonts. Outside the window, the first call comes from the main thread."""
+    if running := QCoreApplication.instance():
+        return running
+    # Only the native platforms of Windows and macOS know their fonts; neither needs a display.
+    headless = sys.platform not in ("win32", "darwin")
+    if headless:
+        os.environ.pop("QT_QPA_PLATFORMTHEME", None)
+    return QGuiApplication(["vesica", *["-platform", "offscreen"] * headless])
+
+
+def _pages(report: Report, progress: Progress) -> tuple[list[Flow], QSizeF]:
+    size = page_size(report).size(QPageSize.Unit.Point)
+    width = size.width() - 2 * _SIDE
+    notice = text(RESEARCH_USE, width, NOTE)
+    patient = one_line(patient_line(report), width - 70, Style(8, bold=True, leading=11))
+
+    def footer(number: int, count: int) -> Flow:
+        counted = text(f"Page {number} of {count}", 70, Style(8, leading=11), RIGHT)
+        return gap(6) + rule(width) + gap(2) + beside((0, patient), (width - 70, counted)) + notice
+
+    height = size.height() - _TOP - _BOTTOM - height_of(footer(1, 1))
+    bodies = paginate(summary(report, width), height)
+    later = evidence(report, width, progress)
+    # Page one stands alone; a summary that has run past it is followed at once.
+    if len(bodies) == 1 and height_of(bodies[0] + later) > height:
+        bodies += paginate(later, height)
+    else:
+        bodies[-1:] = paginate(bodies[-1] + later, height)
+    return [
+        gap(_TOP) + body + gap(height - height_of(body)) + footer(number, len(bodies))
+        for number, body in enumerate(bodies, 1)
+    ], size
+
+
+def _paint(painter: QPainter, flow: Flow, scale: float, left: float = _SIDE) -> None:
+    painter.resetTransform()
+    painter.scale(scale, scale)
+    hint = QPainter.RenderHint
+    painter.setRenderHints(hint.Antialiasing | hint.SmoothPixmapTransform)
+    draw_flow(painter, flow, left)
