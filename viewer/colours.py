@@ -79,10 +79,11 @@ def stretch(coarse: Values, rows: int, columns: int) -> Values:
 
     def weights(cells: int, size: int) -> Values:
         position = np.clip((np.arange(size) + 0.5) * cells / size - 0.5, 0, cells - 1)
-        return np.maximum(0, 1 - np.abs(position[:, None] - np.arange(cells))).astype(np.float32)
+        nearness = 1 - np.abs(position[:, None] - np.arange(cells))
+        return np.asarray(nearness.clip(0), dtype=np.float32)
 
     down, across = weights(coarse.shape[0], rows), weights(coarse.shape[1], columns)
-    return np.asarray(down @ coarse @ across.T, dtype=np.float32)
+    return np.asarray(down @ coarse @ across.T)
 
 
 def blend_frame(frame: Rgb, coarse: Values, box: tuple[int, int, int, int], table: Rgba) -> Rgb:

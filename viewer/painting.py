@@ -32,7 +32,7 @@ ACCENT = "#5aa9e6"
 CAUTION = "#e3b35c"
 FINDING = "#5ee6e0"
 """The reader's own marks, in a hue that no heatmap has."""
-SELECTED = "#ffffff"
+SELECTED = "#8cff5a"
 SHADOW = QColor(0, 0, 0, 160)
 
 _FORMATS = {

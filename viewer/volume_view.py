@@ -136,7 +136,7 @@ class VolumeView(QWidget):
         self.update()
 
     def _source(self) -> Pane | None:
-        """The pane whose series is drawn as a volume: the T2's, or else any of this study."""
+        """The pane that the scene is built around: the T2's, or else any of this study."""
         state = self._state
         for pane in sorted(state.panes, key=lambda pane: pane.role is not Role.T2):
             stack = pane.stack
@@ -184,6 +184,12 @@ class VolumeView(QWidget):
         self.picture, self.fault = picture, fault
         self.update()
 
+    def _tissue(self, stack: Stack) -> Series:
+        """The ADC map where there is one: with urine bright and fat dark, the bladder shows."""
+        adc = stack.study.chosen.get(Role.ADC)
+        other = self._state.stack_of(adc) if adc else None
+        return other.series if other and other.space == stack.space else stack.series
+
     def _heated(self, stack: Stack) -> list[Series]:
         overlays = self._state.overlays
         stacks = map(self._state.stack_of, overlays.heatmaps if overlays.visible else ())
@@ -191,7 +197,7 @@ class VolumeView(QWidget):
 
     def _bulk_maker(self, stack: Stack) -> Callable[[], Bulk]:
         """The same function for as long as what it makes would be the same."""
-        overlays, series = self._state.overlays, stack.series
+        overlays, series = self._state.overlays, self._tissue(stack)
         heatmaps = [overlays.heatmaps[heated] for heated in self._heated(stack)]
         levels = ((overlays.threshold, 0.12), ((1 + overlays.threshold) / 2, 0.45))
         shells = tuple((at, _shares(heat_colour(at, overlays)), alpha) for at, alpha in levels)
@@ -202,8 +208,8 @@ class VolumeView(QWidget):
             heat = tuple(to_block(heatmap.values, heatmap.grid, (0, 1)) for heatmap in heatmaps)
             return Bulk(tissue, heat, shells)
 
-        if self._bulk is None or self._bulk_of != (stack, heatmaps, shells):
-            self._bulk, self._bulk_of = make, (stack, heatmaps, shells)
+        if self._bulk is None or self._bulk_of != (series, heatmaps, shells):
+            self._bulk, self._bulk_of = make, (series, heatmaps, shells)
         return self._bulk
 
     def _draw_labels(self, painter: QPainter, pane: Pane, stack: Stack, camera: Camera) -> None:
@@ -211,8 +217,8 @@ class VolumeView(QWidget):
             return list(camera.to_screen(point, self.width(), self.height()))
 
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        title = f"{series_title(stack.series)}, slice {stack.slice_number(pane.cursor)}"
-        draw_text(painter, 9, 6, title)
+        cut = f"{series_title(stack.series)} slice {stack.slice_number(pane.cursor)}"
+        draw_text(painter, 9, 6, f"{series_title(self._tissue(stack))} volume · {cut}")
         draw_text(painter, self.width() - 8, self.height() - 6, _HELP, (1, 1), MUTED, 11)
         if self._heated(stack):
             draw_text(painter, self.width() - 8, 6, self._state.overlays.name, (1, 0), MUTED, 11)

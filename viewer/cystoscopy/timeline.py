@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from study.series import Frame
 from viewer.cystoscopy import reel
-from viewer.painting import FINDING, LINE, MUTED, SELECTED, heat_colour
+from viewer.painting import FINDING, LINE, MUTED, TEXT, heat_colour
 from viewer.state import ReadingState
 
 _FLOOR = 32
@@ -50,7 +50,7 @@ class Timeline(QWidget):
                 if entry.frame.clip is clip and not entry.whole_video:
                     tick = QRectF(self._x_of(entry.frame) - 2, _FLOOR + 4, 6, 3)
                     painter.fillRect(tick, QColor(FINDING))
-            painter.fillRect(QRectF(self._x_of(self._frame), 0, 2, _FLOOR + 3), QColor(SELECTED))
+            painter.fillRect(QRectF(self._x_of(self._frame), 0, 2, _FLOOR + 3), QColor(TEXT))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)

@@ -1,5 +1,7 @@
 """What lies on a slice: reference lines, the cursor, lesions and measurements."""
 
+from itertools import product
+
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
@@ -25,7 +27,7 @@ def draw_marks(
         painter.setPen(QPen(_REFERENCE, 0, Qt.PenStyle.DashLine))
         for ends in reference_lines(sight, pane, state):
             painter.drawPolyline(to_polygon(ends))
-    if state.cursor_shown or state.tool is Tool.CURSOR:
+    if (state.cursor_shown or state.tool is Tool.CURSOR) and pane.group == state.active.group:
         draw_cursor(painter, *sight.to_screen(pane.cursor).tolist())
     drawn = {item.id: item for item in sight.measurements(state)}
     named = {item.lesion for item in drawn.values()}
@@ -79,10 +81,9 @@ def _draw_measurement(
     lines = [sight.to_screen(line) for line in outlines(item, sight.stack.grid)]
     polygons = [to_polygon(line) for line in lines]
     # Hairlines take a far faster path through Qt than wider pens.
-    for pen, shift in ((QPen(SHADOW, 0), 1), (QPen(QColor(colour), 0), 0), (None, 0.4)):
-        if pen:
-            painter.setPen(pen)
-        for polygon in polygons:
+    for ink, shifts in ((SHADOW, (-1, 1)), (QColor(colour), (-0.2, 0.2))):
+        painter.setPen(QPen(ink, 0))
+        for polygon, shift in product(polygons, shifts):
             painter.drawPolyline(polygon.translated(shift, shift))
     if selected or item.area is None:
         half = 2.5 if selected else 1.5

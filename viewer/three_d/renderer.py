@@ -25,7 +25,7 @@ from vtkmodules.vtkRenderingVolume import vtkGPUVolumeRayCastMapper
 from study.volume import Floats, Rgb
 from viewer.three_d.scene import Block, Bulk, Colour, Scene, Sheet
 
-_OPACITY_PER_MM = ((0, 0), (70, 0), (150, 0.004), (255, 0.022))
+_OPACITY_PER_MM = ((0, 0), (60, 0), (150, 0.012), (200, 0.07), (255, 0.12))
 
 
 class Renderer:
@@ -36,7 +36,7 @@ class Renderer:
         self._window.SetMultiSamples(0)
         self._window.SetNumberOfLayers(2)
         self._window.AddRenderer(self._stage)
-        # Hot regions are drawn once more on top, so that they show faintly through the slices.
+        # Hot regions and lesions are drawn once more on top, so that they show through the slices.
         self._front = rendering.vtkRenderer()
         self._front.SetLayer(1)
         self._front.SetActiveCamera(self._stage.GetActiveCamera())
@@ -50,12 +50,15 @@ class Renderer:
     def draw(self, scene: Scene) -> Rgb:
         if scene.bulk:
             self._lasting = self._swap(self._lasting, _bulk_props(scene.bulk))
-            self._front.RemoveAllViewProps()
-            for shell in self._lasting[1:]:
-                self._front.AddViewProp(shell)
-        self._lasting[0].SetVisibility(scene.tissue_shown)
+        tissue, *shells = self._lasting
+        tissue.SetVisibility(scene.tissue_shown)
+        # Thinner around slices, which it would otherwise veil.
+        tissue.GetProperty().SetScalarOpacityUnitDistance(3 if scene.sheets else 1)
         balls = [_ball(*lesion, scene.lesion_colour) for lesion in scene.lesions]
         self._passing = self._swap(self._passing, [*map(_sheet, scene.sheets), *balls])
+        self._front.RemoveAllViewProps()
+        for prop in (*shells, *balls):
+            self._front.AddViewProp(prop)
         camera, (_, up, eye) = self._stage.GetActiveCamera(), scene.camera.axes
         camera.SetFocalPoint(*scene.camera.focus)
         camera.SetPosition(*(scene.camera.focus + eye * 2000))
@@ -65,7 +68,7 @@ class Renderer:
         width, height = scene.size
         self._window.SetSize(width, height)
         self._window.Render()
-        pixels = vtkUnsignedCharArray()
+        pixels: Any = vtkUnsignedCharArray()
         self._window.GetPixelData(0, 0, width - 1, height - 1, 1, pixels, 0)
         return np.array(np.asarray(memoryview(pixels)).reshape(height, width, 3)[::-1])
 
@@ -126,6 +129,8 @@ def _tissue(block: Block) -> Any:
     volume.SetUserMatrix(matrix)
     volume.GetProperty().SetScalarOpacity(opacity)
     volume.GetProperty().SetColor(colours)
+    volume.GetProperty().ShadeOn()
+    volume.GetProperty().SetAmbient(0.45)
     volume.GetProperty().SetInterpolationTypeToLinear()
     return volume
 
