@@ -4,7 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
+
+import numpy as np
 
 from study.volume import Grid, Rgb, Values, Volume
 
@@ -52,15 +55,20 @@ class Series:
     """One slice of those, without decoding the rest where the format allows."""
     source: str = ""
     """The series' UID, or the file of a volume that is not DICOM."""
+    files: tuple[str, ...] = ()
     role_reason: str = ""
+    barred: str = ""
+    """What it is, if that is something which the network must never get, such as a localiser."""
     b_value: int | None = None
     unit: str = ""
+    stated_units: tuple[tuple[str, str], ...] = ()
+    """Where the files state a unit for what they store, and their words for it."""
     calibrated: bool = True
     """False where the files give no position or spacing: `grid` then holds no millimetres."""
     frame_of_reference: str = ""
     body_part: str = ""
     window: tuple[float, float] | None = None
-    """The lowest and highest value to show, where the files give a window."""
+    """The lowest and highest value to show, as the files give them; see `window_fitting`."""
     inverted: bool = False
     family: str = ""
     """Shared by the b-values of one diffusion set and by the phases of one dynamic scan."""
@@ -74,8 +82,24 @@ class Series:
     unassigned: "Series | None" = None
     """The series as it was opened, where the reader has given it another role."""
 
+    @property
+    def label(self) -> str:
+        """The description, with the b-value that sets this stack apart."""
+        return self.description if self.b_value is None else f"{self.description} b{self.b_value}"
+
     def volume(self) -> Volume:
         return Volume(self.read(), self.grid)
+
+    def window_fitting(self, sample: Values) -> tuple[float, float] | None:
+        """The files' window, unless it would show these values nearly all black, white or grey."""
+        if self.window is None:
+            return None
+        tissue = sample[sample > sample.min()]
+        if not tissue.size:
+            return self.window
+        black, white = self.window
+        low, bright, high = (np.percentile(tissue, (1, 75, 99.5)) - black) / (white - black)
+        return self.window if bright < 1 and min(high, 1) - max(low, 0) > 0.2 else None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -93,6 +117,8 @@ class Clip:
     """None unless this is a video."""
     source_image: SourceImage | None = None
     """None for a loose file, which says nothing of whose it is."""
+    save: Callable[[Path], None] | None = None
+    """Writes the file as it is to that path, out of an archive too."""
 
 
 @dataclass(frozen=True)
@@ -130,6 +156,8 @@ class Study:
     description: str = ""
     accession: str = ""
     series: tuple[Series, ...] = ()
+    offered: tuple[Series, ...] = ()
+    """Further images to hang, computed if they are asked for: a fitted ADC and a high b-value."""
     chosen: Mapping[Role, Series] = field(default_factory=dict)
     """What the network gets for each of `SEQUENCES`."""
     clips: tuple[Clip, ...] = ()
