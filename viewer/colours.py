@@ -23,18 +23,16 @@ _FADE = 0.08
 
 
 def default_window(series: Series) -> Window:
-    """The files' window, or else one that fits three slices, which this reads."""
-    if series.window is not None:
-        return series.window
-    if series.role is Role.ADC and series.unit:
-        return _ADC_WINDOW
+    """The files' window where it suits three of the slices, which this reads."""
     slices = {series.grid.shape[0] * quarter // 4 for quarter in (1, 2, 3)}
-    return fitted_window(np.stack([series.read_slice(index) for index in slices]))
+    sample = _sample(np.stack([series.read_slice(index) for index in slices]))
+    if sample.size and (window := series.window_fitting(sample)):
+        return window
+    return _ADC_WINDOW if series.role is Role.ADC and series.unit else fitted_window(sample)
 
 
-def fitted_window(values: Values, clipped_percent: float = 0.2) -> Window:
-    sample = values.ravel()[:: max(1, values.size // 50_000) | 1]
-    sample = sample[np.isfinite(sample)]
+def fitted_window(values: Values, clipped_percent: float = 0.3) -> Window:
+    sample = _sample(values) if clipped_percent else values[np.isfinite(values)]
     if not sample.size:
         return 0.0, 1.0
     low, high = np.percentile(sample, (clipped_percent, 100 - clipped_percent)).tolist()
@@ -93,3 +91,8 @@ def blend_frame(frame: Rgb, coarse: Values, box: tuple[int, int, int, int], tabl
     inside = result[top:bottom, left:right]
     inside[:] = blend(inside, heat_colours(stretch(coarse, *inside.shape[:2]), table))
     return result
+
+
+def _sample(values: Values) -> Values:
+    sample = values.ravel()[:: values.size // 50_000 | 1]
+    return sample[np.isfinite(sample)]

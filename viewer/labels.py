@@ -42,11 +42,14 @@ def position_text(point: Floats) -> str:
 
 def variant_name(series: Series) -> str:
     """What tells it from the other b-values or phases of its family."""
-    if series.role is Role.DWI and series.b_value is not None:
-        return f"b{series.b_value}"
-    return "" if series.seconds is None else f"{series.seconds:.0f} s"
+    parts = (
+        series.role is Role.DWI and series.b_value is not None and f"b{series.b_value}",
+        series.seconds is not None and f"{series.seconds:.0f} s",
+        series.computed and "computed",
+    )
+    return " ".join(part for part in parts if part)
 
 
 def series_title(series: Series) -> str:
-    name = series.description or "Series" if series.role is Role.OTHER else series.role.value
+    name = (series.label or "Series") if series.role is Role.OTHER else series.role.value
     return f"{name} {variant_name(series)}".rstrip()

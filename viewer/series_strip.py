@@ -28,7 +28,7 @@ from viewer.painting import (
     to_image,
     tooltip,
 )
-from viewer.stack import Stack
+from viewer.stack import Stack, hangable
 from viewer.state import ReadingState
 
 _PLANES = {Plane.AXIAL: "Ax", Plane.CORONAL: "Cor", Plane.SAGITTAL: "Sag"}
@@ -112,7 +112,7 @@ class SeriesStrip(QListWidget):
         self.stacks = []
         for study in filter(None, (state.study, state.earlier)):
             chosen = [study.chosen[role] for role in SEQUENCES if role in study.chosen]
-            rest = sorted(study.series, key=lambda series: series.role is Role.OTHER)
+            rest = sorted(hangable(study), key=lambda series: series.role is Role.OTHER)
             self.stacks += filter(None, map(state.stack_of, dict.fromkeys([*chosen, *rest])))
         kept = {stack.series for stack in self.stacks}
         self.pictures = {

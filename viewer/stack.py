@@ -12,6 +12,10 @@ from viewer.colours import Window
 from viewer.labels import orientation_letters
 
 
+def hangable(study: Study) -> tuple[Series, ...]:
+    return study.series + study.offered
+
+
 class Stack:
     """Slices are indexed as stored. Only their mapping to the screen is radiological."""
 
@@ -81,5 +85,5 @@ class Stack:
     def family(self) -> list[Series]:
         """The b-values or phases that it is one of, in order."""
         name = self.series.family
-        members = [series for series in self.study.series if name and series.family == name]
+        members = [series for series in hangable(self.study) if name and series.family == name]
         return sorted(members, key=lambda series: (series.b_value or 0, series.seconds or 0))

@@ -15,7 +15,7 @@ from viewer.events import Event
 from viewer.hanging import ROWS_OF_PANES, Hanging, Pane, further_series
 from viewer.history import History
 from viewer.overlays import Overlays
-from viewer.stack import Stack
+from viewer.stack import Stack, hangable
 
 LAYOUTS = tuple(ROWS_OF_PANES)
 PRESETS = ("Default", "Fit this slice", "Full range", "Bladder wall", "Bright signal")
@@ -81,9 +81,9 @@ class ReadingState:
         if self.study is None or study.key != self.study.key:
             raise ValueError("Another study must be opened, not updated")
         old, self.study = self.study, study
-        by_key = {series.key: series for series in study.series}
-        stacks = self._stacks.items()
-        self._stacks = {s: stack for s, stack in stacks if s in study.series or s not in old.series}
+        by_key = {series.key: series for series in hangable(study)}
+        for gone in set(hangable(old)).difference(hangable(study)):
+            self._stacks.pop(gone, None)
         for stack in self._stacks.values():
             if stack.study is old:
                 stack.study = study
@@ -104,7 +104,7 @@ class ReadingState:
                 self._hang(pane, None)
             elif pane.stack and pane.stack.study is self.earlier:
                 self._hang(pane, self.study.chosen.get(pane.role))
-        self._stacks = {s: stack for s, stack in self._stacks.items() if s in self.study.series}
+        self._stacks = {s: stack for s, stack in self._stacks.items() if stack.study is self.study}
         self.earlier = earlier
         if earlier:
             self._hang_sequences(earlier, self.panes[3:])
@@ -130,12 +130,12 @@ class ReadingState:
         study = self.earlier if earlier_study else self.study
         if study is None or earlier_study not in ("", study.key):
             return None
-        return next((series for series in study.series if series.key == key), None)
+        return next((series for series in hangable(study) if series.key == key), None)
 
     def stack_of(self, series: Series) -> Stack | None:
         """None for a series that belongs to neither study."""
         for study in (self.study, self.earlier):
-            if series not in self._stacks and study and series in study.series:
+            if series not in self._stacks and study and series in hangable(study):
                 self._stacks[series] = Stack(study, series)
         return self._stacks.get(series)
 

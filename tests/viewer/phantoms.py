@@ -34,7 +34,10 @@ def blob(grid, centre=MARKER, radius=4.0, strength=1.0):
 def make_series(role=Role.T2, grid=None, values=None, **fields):
     """By default 100 everywhere, rising to 1000 at the marker."""
     grid = grid or make_grid()
-    values = 100 + 900 * blob(grid).values if values is None else values.astype(np.float32)
+    if values is None:
+        values = 100 + 900 * blob(grid).values
+        values[:, :2] = 400  # an edge, so that there is enough contrast for the window to suit
+    values = values.astype(np.float32)
     usual = {
         "key": role.value,
         "description": "",

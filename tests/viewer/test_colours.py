@@ -49,3 +49,13 @@ def test_a_steep_tilt_adds_a_second_letter():
 )
 def test_the_scale_bar_is_a_round_length(width, bar):
     assert scale_bar(width) == bar
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"), [((0, 1200), True), ((0, 12), False), ((0, 9e4), False)]
+)
+def test_the_files_window_is_used_only_where_it_suits_the_values(given, kept):
+    grid = make_grid()
+    values = np.random.default_rng(0).uniform(0, 1000, grid.shape)
+    window = colours.default_window(make_series(grid=grid, values=values, window=given))
+    assert window == (given if kept else pytest.approx((0, 1000), abs=10))

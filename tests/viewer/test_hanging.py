@@ -7,6 +7,7 @@ from study.findings import Findings, Lesion
 from study.series import Role
 from tests.viewer.phantoms import MARKER, SAGITTAL, blob, make_grid, make_series, make_study
 from viewer.hanging import Link
+from viewer.labels import series_title
 from viewer.state import PRESETS
 
 
@@ -123,3 +124,11 @@ def test_each_preset_gives_its_own_window(state, view_of):
         state.apply_preset(name)
         windows.add(stack.window)
     assert len(windows) == len(PRESETS)
+
+
+def test_a_computed_image_is_offered_among_the_b_values_and_named_so(state):
+    high = make_series(Role.DWI, key="high", b_value=1400, family="dwi", computed=True)
+    state.open(make_study(offered=(high,)))
+    state.activate(state.panes[2])
+    state.step_variant(1)
+    assert series_title(state.active.stack.series) == "DWI b1400 computed"

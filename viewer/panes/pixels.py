@@ -5,7 +5,6 @@ from weakref import WeakSet
 
 from PySide6.QtCore import QObject
 
-from study.errors import InputError
 from study.volume import Values
 from viewer.colours import Window, default_window, fitted_window
 from viewer.hanging import Pane
@@ -27,8 +26,8 @@ class PixelSupply:
             pixels = series.read_slice(index)
             try:
                 return pixels, window or default_window(series)
-            except InputError:
-                return pixels, fitted_window(pixels)
+            except Exception:  # another slice is damaged, and says so when it is shown
+                return pixels, series.window_fitting(pixels) or fitted_window(pixels)
 
         def keep(result: tuple[Values, Window]) -> None:
             stack.slices[index], stack.default_window = result

@@ -52,8 +52,6 @@ class Renderer:
             self._lasting = self._swap(self._lasting, _bulk_props(scene.bulk))
         tissue, *shells = self._lasting
         tissue.SetVisibility(scene.tissue_shown)
-        # Thinner around slices, which it would otherwise veil.
-        tissue.GetProperty().SetScalarOpacityUnitDistance(3 if scene.sheets else 1)
         balls = [_ball(*lesion, scene.lesion_colour) for lesion in scene.lesions]
         self._passing = self._swap(self._passing, [*map(_sheet, scene.sheets), *balls])
         self._front.RemoveAllViewProps()
@@ -129,8 +127,6 @@ def _tissue(block: Block) -> Any:
     volume.SetUserMatrix(matrix)
     volume.GetProperty().SetScalarOpacity(opacity)
     volume.GetProperty().SetColor(colours)
-    volume.GetProperty().ShadeOn()
-    volume.GetProperty().SetAmbient(0.45)
     volume.GetProperty().SetInterpolationTypeToLinear()
     return volume
 

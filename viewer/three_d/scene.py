@@ -44,8 +44,8 @@ class Camera:
     focus: Point
     span: float
     """Millimetres from the top of the picture to its bottom."""
-    turn: float = 0.5
-    tilt: float = -0.5
+    turn: float = 0.35
+    tilt: float = 0.7
 
     @property
     def axes(self) -> Floats:
