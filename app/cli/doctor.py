@@ -120,7 +120,7 @@ def _networks(arguments: Namespace) -> Iterator[Check]:
         engine = Engine(device=arguments.device, weights=arguments.weights)
         engine.load()
     except InputError as error:
-        remedy = "check what --weights and --device name, or else " * bool(arguments.weights)
+        remedy = "check --weights and --device; for the bundled weights, "
         yield Check("FAILED", "Weights", str(error), remedy + _REINSTALL)
     else:
         yield Check("ok", "Weights", f"both networks load on {engine.device_name}")

@@ -1,12 +1,26 @@
-"""One study's results as JSON data and as lines of text."""
+"""One study's results as JSON data, as lines of text and as a table's row."""
 
 from typing import Any
 
+from app.export.spreadsheet import Cell
 from inference import risk
 from inference.results import FrameResult, MriResult, Prediction
 from inference.wording import word_frame, word_mri
 from study.clinical import ClinicalRecord
 from study.series import Frame, Study
+
+RESULT_COLUMNS = (
+    *("mri_score", "mri_probability", "mri_withheld", "mri_missing"),
+    *("gate_ADC", "gate_T2", "gate_DWI", "gate_clinical"),
+    *("frames", "frames_classified", "highest_cancer"),
+    *(
+        f"eortc_{outcome}_{years}y_{end}"
+        for outcome in ("recurrence", "progression")
+        for years in (1, 5)
+        for end in ("lowest", "highest")
+    ),
+    *("eau_group_lowest", "eau_group_highest"),
+)
 
 
 def study_json(study: Study, record: ClinicalRecord, prediction: Prediction) -> dict[str, Any]:
@@ -29,21 +43,45 @@ def study_text(study: Study, record: ClinicalRecord, prediction: Prediction) -> 
         if mri.gates:
             gates = ", ".join(f"{branch} {weight:.2f}" for branch, weight in mri.gates.items())
             lines.append(f"    Gate weights: {gates}")
-    shared = None
+    notes: list[str] = []
     for result in prediction.frames:
         wording = word_frame(result)
-        lines.append(f"  {_frame_name(result.frame)}: {wording.title}: {wording.value}")
-        # What holds for every frame is said once.
-        lines += [f"    {note}" for note in wording.notes if note not in (shared or ())]
-        shared = shared or (None if result.withheld else result.card.limits)
+        value = result.withheld or wording.value
+        lines.append(f"  {_frame_name(result.frame)}: {wording.title}: {value}")
+        notes += () if result.withheld else wording.notes
+    lines += [f"    {note}" for note in dict.fromkeys(notes)]
     for table in (risk.word_eortc(record), risk.word_eau(record)):
         lines += [f"  {table.title}", *(f"    {name}: {value}" for name, value in table.rows)]
         lines += [f"    {note}" for note in table.notes]
     return lines
 
 
+def study_row(record: ClinicalRecord, prediction: Prediction) -> dict[str, Cell]:
+    """Under `RESULT_COLUMNS`."""
+    row: dict[str, Cell] = {"frames": len(prediction.frames)}
+    if mri := prediction.mri:
+        row |= {
+            "mri_score": mri.score,
+            "mri_probability": mri.probability,
+            "mri_withheld": mri.withheld,
+            "mri_missing": " ".join(mri.missing),
+        }
+        row |= {f"gate_{branch}": weight for branch, weight in mri.gates.items()}
+    cancer = [result.cancer for result in prediction.frames if result.cancer is not None]
+    row |= {"frames_classified": len(cancer), "highest_cancer": max(cancer, default=None)}
+    for name, span in (_eortc(risk.eortc(record)) or {}).items():
+        row |= {f"eortc_{name}_lowest": span[0], f"eortc_{name}_highest": span[1]}
+    if eau := _eau(risk.eau(record)):
+        row |= {"eau_group_lowest": eau["group"][0], "eau_group_highest": eau["group"][1]}
+    return {name: round(v, 4) if isinstance(v, float) else v for name, v in row.items()}
+
+
 def _frame_name(frame: Frame) -> str:
-    return frame.clip.file + f", frame {frame.index + 1}" * (frame.clip.shape[0] > 1)
+    return (
+        f"{frame.clip.file}, frame {frame.index + 1}"
+        if frame.clip.shape[0] > 1
+        else frame.clip.file
+    )
 
 
 def _mri(result: MriResult) -> dict[str, Any]:

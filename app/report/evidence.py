@@ -1,6 +1,7 @@
 """The pages after the first: images, gates, and what the results rest on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import PurePath
 
 from app import VERSION
@@ -40,27 +41,48 @@ _SCALE = f"Heatmaps share a fixed scale, and nothing is drawn below {FAINT:g}."
 
 
 def evidence(report: Report, width: float, progress: Progress) -> Flow:
-    flow: Flow = []
-    if report.has(Section.KEY_IMAGES):
-        flow += _key_images(report, width, progress)
-    if report.has(Section.GATES):
-        flow += _gates(report, width)
-    if report.has(Section.CYSTOSCOPY):
-        flow += _cystoscopy(report, width, progress)
-    return flow + _basis(report, width) + _trace(report, width)
+    return (
+        _key_images(report, width, progress)
+        + _gates(report, width)
+        + _cystoscopy(report, width, progress)
+        + _basis(report, width)
+        + _trace(report, width)
+    )
 
 
-def _key_images(report: Report, width: float, progress: Progress) -> Flow:
+def place_figures(report: Report, width: float, progress: Progress) -> Iterator[Flow]:
+    """For each place the sequences in a row, and below it the same under their heatmaps."""
     places = [p for p in pictures.places(report) if p.key not in report.options.left_out]
     name = MAP_NAMES[report.mri.default_map] if report.mri else ""
-    flow: Flow = []
-    for done, place in enumerate(places):
+    for done, place in enumerate(places if report.has(Section.KEY_IMAGES) else ()):
         progress("Drawing key images", done, len(places))
         tiles = pictures.tiles(report, place)
         side = min(_LARGEST_TILE, (width - drawings.BAR_WIDTH) / len(tiles) - _SPACE)
-        flow += whole(
-            gap(2) + text(place.title, width, STRONG) + gap(2) + figure(tiles, side, name)
-        )
+        flow = gap(2) + text(place.title, width, STRONG) + gap(2)
+        flow += _strip([drawings.slice_view(tile, side) for tile in tiles], side)
+        if any(tile.heated is not None for tile in tiles):
+            heated = [drawings.slice_view(tile, side, name) for tile in tiles]
+            flow += _strip([*heated, drawings.colour_bar(side)], side)
+        yield whole(flow)
+
+
+def frame_figures(report: Report, width: float, progress: Progress) -> Iterator[Flow]:
+    """Two frames to a row, each beside its heatmap."""
+    frames = [f for f in pictures.frames(report) if f.key not in report.options.left_out]
+    half = (width - drawings.BAR_WIDTH) / 2
+    side = half / 2 - 1.5 * _SPACE
+    for start in range(0, len(frames) if report.has(Section.CYSTOSCOPY) else 0, 2):
+        progress("Drawing cystoscopy frames", start, len(frames))
+        pair = frames[start : start + 2]
+        columns = [(at * half, _frame(report, frame, side)) for at, frame in enumerate(pair)]
+        results = (report.frame_results.get(frame.key) for frame in pair)
+        if any(result and result.heatmap is not None for result in results):
+            columns.append((len(pair) * half - _SPACE, drawings.colour_bar(side)))
+        yield whole(beside(*columns) + gap(6))
+
+
+def _key_images(report: Report, width: float, progress: Progress) -> Flow:
+    flow = list(chain(*place_figures(report, width, progress)))
     if flow and (mri := report.mri) and mri.sequences:
         maps = ((role, read.heatmaps.get(mri.default_map)) for role, read in mri.sequences.items())
         worded = (f"{role}: {word_heatmap(heatmap)}" for role, heatmap in maps if heatmap)
@@ -68,21 +90,12 @@ def _key_images(report: Report, width: float, progress: Progress) -> Flow:
     return heading(Section.KEY_IMAGES, width) + flow if flow else []
 
 
-def figure(tiles: Sequence[pictures.Tile], side: float, heatmap: str) -> Flow:
-    """The tiles in a row, and below it the same under their heatmaps."""
-    flow = _strip([drawings.slice_view(tile, side) for tile in tiles], side)
-    if any(tile.heated is not None for tile in tiles):
-        heated = [drawings.slice_view(tile, side, heatmap) for tile in tiles]
-        flow += _strip([*heated, drawings.colour_bar(side)], side)
-    return flow
-
-
 def _strip(views: Iterable[Flow], side: float) -> Flow:
     return beside(*((at * (side + _SPACE), view) for at, view in enumerate(views))) + gap(_SPACE)
 
 
 def _gates(report: Report, width: float) -> Flow:
-    if not (mri := report.mri) or not mri.gates:
+    if not (mri := report.mri) or not mri.gates or not report.has(Section.GATES):
         return []
     explained = [
         "Each weight is drawn on the range that it can take, with a tick where all are equal; "
@@ -96,18 +109,7 @@ def _gates(report: Report, width: float) -> Flow:
 
 
 def _cystoscopy(report: Report, width: float, progress: Progress) -> Flow:
-    frames = [f for f in pictures.frames(report) if f.key not in report.options.left_out]
-    half = (width - drawings.BAR_WIDTH) / 2
-    side = half / 2 - 1.5 * _SPACE
-    flow: Flow = []
-    for start in range(0, len(frames), 2):
-        progress("Drawing cystoscopy frames", start, len(frames))
-        pair = frames[start : start + 2]
-        columns = [(at * half, _frame(report, frame, side)) for at, frame in enumerate(pair)]
-        results = (report.frame_results.get(frame.key) for frame in pair)
-        if any(result and result.heatmap is not None for result in results):
-            columns.append((len(pair) * half - _SPACE, drawings.colour_bar(side)))
-        flow += whole(beside(*columns) + gap(6))
+    flow = list(chain(*frame_figures(report, width, progress)))
     if flow and report.frame_results:
         flow += notes([f"Beside each frame is its Grad-CAM of cancer. {_SCALE}"], width)
     return heading(Section.CYSTOSCOPY, width) + flow if flow else []
@@ -145,12 +147,13 @@ def _basis(report: Report, width: float) -> Flow:
 def _trace(report: Report, width: float) -> Flow:
     anonymous = report.options.anonymous
     written = "" if anonymous else f", written {report.created:%Y-%m-%d %H:%M}"
-    ran = f", networks run on {report.prediction.device}" if report.prediction else ""
-    lines = [("Software", f"Vesica {VERSION}{written}{ran * report.has(Section.NETWORKS)}")]
+    prediction = report.prediction if report.has(Section.NETWORKS) else None
+    ran = f", networks run on {prediction.device}" if prediction else ""
+    lines = [("Software", f"Vesica {VERSION}{written}{ran}")]
     for series in pictures.chosen_series(report.study):
         size = " × ".join(map(str, series.grid.shape))
         spacing = " × ".join(f"{step:.3g}" for step in series.grid.spacing)
-        geometry = f"{size} voxels" + f" of {spacing} mm" * series.calibrated
+        geometry = f"{size} voxels of {spacing} mm" if series.calibrated else f"{size} voxels"
         source = series.source if series.source_images else PurePath(series.source).name
         facts = [geometry] if anonymous else [series.description, geometry, source]
         lines.append((series_title(series), "; ".join(filter(None, dict.fromkeys(facts)))))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QBuffer, QCoreApplication, QMarginsF, QSizeF
 from PySide6.QtGui import (
     QGuiApplication,
@@ -19,7 +20,7 @@ from PySide6.QtGui import (
 from app import VERSION
 from app.files import write_whole
 from app.report.content import Report
-from app.report.evidence import evidence
+from app.report.evidence import evidence, frame_figures, place_figures
 from app.report.layout import (
     NOTE,
     RIGHT,
@@ -38,6 +39,7 @@ from app.report.summary import patient_line, summary
 from inference.wording import RESEARCH_USE
 from study.errors import InputError
 from study.progress import Progress, silent
+from study.volume import Rgb
 
 _SIDE = 42
 _TOP = 34
@@ -74,7 +76,7 @@ def paint_report(report: Report, device: QPagedPaintDevice, progress: Progress =
             progress("Writing the report", done, len(pages))
             if done:
                 device.newPage()
-            _paint(painter, page, scale)
+            _paint(painter, page, scale, _SIDE)
     finally:
         painter.end()
 
@@ -83,16 +85,21 @@ def page_images(report: Report, width: int, progress: Progress = silent) -> Iter
     pages, size = _pages(report, progress)
     for done, page in enumerate(pages):
         progress("Drawing the preview", done, len(pages))
-        yield rendered(page, size, width / size.width(), _SIDE)
+        yield _rendered(page, size, width / size.width(), _SIDE)
 
 
-def rendered(flow: Flow, size: QSizeF, scale: float, left: float = 0) -> QImage:
-    """Blocks as a picture on white."""
-    image = QImage((size * scale).toSize(), QImage.Format.Format_RGB32)
-    image.fill("white")
-    with QPainter(image) as painter:
-        _paint(painter, flow, scale, left)
-    return image
+def key_pictures(report: Report, progress: Progress = silent) -> Iterator[Rgb]:
+    """The report's figures one by one, each a picture that can stand alone."""
+    ensure_qt()
+    width, margin = 500, 6
+    notice = gap(2) + text(RESEARCH_USE, width, NOTE)
+    for figures in (place_figures, frame_figures):
+        for figure in figures(report, width, progress):
+            flow = gap(margin) + figure + notice + gap(margin)
+            image = _rendered(flow, QSizeF(width + 2 * margin, height_of(flow)), 2.5, margin)
+            image.convertTo(QImage.Format.Format_RGBX8888)
+            pixels = np.asarray(image.constBits()).reshape(image.height(), image.width(), 4)
+            yield pixels[..., :3].copy()
 
 
 def page_size(report: Report) -> QPageSize:
@@ -108,7 +115,7 @@ def ensure_qt() -> QCoreApplication:
     headless = sys.platform not in ("win32", "darwin")
     if headless:
         os.environ.pop("QT_QPA_PLATFORMTHEME", None)
-    return QGuiApplication(["vesica", *["-platform", "offscreen"] * headless])
+    return QGuiApplication(["vesica", "-platform", "offscreen"] if headless else ["vesica"])
 
 
 def _pages(report: Report, progress: Progress) -> tuple[list[Flow], QSizeF]:
@@ -135,7 +142,15 @@ def _pages(report: Report, progress: Progress) -> tuple[list[Flow], QSizeF]:
     ], size
 
 
-def _paint(painter: QPainter, flow: Flow, scale: float, left: float = _SIDE) -> None:
+def _rendered(flow: Flow, size: QSizeF, scale: float, left: float) -> QImage:
+    image = QImage((size * scale).toSize(), QImage.Format.Format_RGB32)
+    image.fill("white")
+    with QPainter(image) as painter:
+        _paint(painter, flow, scale, left)
+    return image
+
+
+def _paint(painter: QPainter, flow: Flow, scale: float, left: float) -> None:
     painter.resetTransform()
     painter.scale(scale, scale)
     hint = QPainter.RenderHint

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import astuple, fields
-from pathlib import PurePath
+from pathlib import Path
 
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter
@@ -38,6 +38,7 @@ from inference.wording import Wording, word_frame, word_mri
 from study.clinical import LABELS
 from study.findings import Lesion
 from study.measuring import describe, format_size, format_value
+from study.series import Patient, Study
 from study.virads import INVASION, propose, timing_cautions
 from viewer.labels import series_title
 
@@ -74,13 +75,22 @@ def patient_line(report: Report) -> str:
         return "Copy without identity"
     study = report.study
     born = study.patient.birth_date
-    parts = (study.patient.id and f"ID {study.patient.id}", study.patient.name)
-    named = [*filter(None, parts)] or [PurePath(study.source).name]
-    return "  ·  ".join(named + [f"born {born}"] * bool(born))
+    parts = (study.patient.id and f"ID {study.patient.id}", _name(study.patient))
+    named = [*filter(None, parts)] or [_source(study)]
+    return "  ·  ".join([*named, f"born {born}"] if born else named)
+
+
+def _source(study: Study) -> str:
+    return Path(study.source).resolve().name
+
+
+def _name(patient: Patient) -> str:
+    return " ".join(patient.name.replace("^", " ").replace("=", " / ").split())
 
 
 def _title(report: Report, width: float) -> Flow:
-    kinds = ["MRI"] * bool(report.study.series) + ["cystoscopy"] * bool(report.study.clips)
+    held = {"MRI": report.study.series, "cystoscopy": report.study.clips}
+    kinds = [kind for kind, images in held.items() if images]
     title = text(f"Bladder {' and '.join(kinds)} report", width * 0.62, Style(16, True, ACCENT, 24))
     letterhead = report.options.letterhead
     logo, sender = QImage.fromData(letterhead.logo), []
@@ -107,19 +117,24 @@ def _pairs(pairs: Iterable[tuple[str, str]], width: float, indent: float) -> Flo
 def _examination(report: Report, width: float) -> Flow:
     study, patient, half = report.study, report.study.patient, width / 2
     series = ", ".join(series_title(item) for item in pictures.chosen_series(study))
-    recordings = len(study.clips)
-    images = [series, f"{recordings} cystoscopy file{'s' * (recordings > 1)}" * bool(recordings)]
+    images = [series, f"cystoscopy files: {len(study.clips)}" if study.clips else ""]
     used = ("Images", "; ".join(filter(None, images)) or "no ADC, T2 or DWI")
     if report.options.anonymous:
         who, what = _pairs([("Patient", "identity removed")], half, 62), [used]
     else:
-        name = row((("Patient", LABEL), (patient.name or "not recorded", STRONG)), (62, half - 62))
+        name = row(
+            (("Patient", LABEL), (_name(patient) or "not recorded", STRONG)), (62, half - 62)
+        )
         born = ("Born", str(patient.birth_date or "not recorded"))
         who = name + _pairs([("Patient ID", patient.id or "not recorded"), born], half, 62)
         described = filter(None, (str(study.examined or "date not recorded"), study.description))
-        what = [("Examination", ", ".join(described))]
-        what += [("Accession", study.accession)] * bool(study.accession)
-        what += [("Source", PurePath(study.source).name)] * (not patient.id) + [used]
+        source = "" if patient.id else _source(study)
+        facts = {
+            "Examination": ", ".join(described),
+            "Accession": study.accession,
+            "Source": source,
+        }
+        what = [*((name, fact) for name, fact in facts.items() if fact), used]
     return beside((0, who), (half, _pairs(what, half, 62)))
 
 
@@ -198,7 +213,9 @@ def _lesion_table(report: Report, width: float) -> Flow:
 def _virads(lesion: Lesion) -> tuple[tuple[str, Style], list[str]]:
     """The overall score's cell, and what has to be said with it."""
     proposal = propose(lesion.categories)
-    remarks = list(proposal.notes if proposal else ["Read without contrast."] * bool(lesion.final))
+    remarks = list(proposal.notes if proposal else ())
+    if lesion.final and not proposal:
+        remarks.append("Read without DWI and without contrast.")
     if lesion.from_heatmap:
         remarks.append("Accepted from the network’s hot spots.")
     if lesion.final:
