@@ -27,7 +27,9 @@ def default_window(series: Series) -> Window:
     slices = {series.grid.shape[0] * quarter // 4 for quarter in (1, 2, 3)}
     sample = _sample(np.stack([series.read_slice(index) for index in slices]))
     if sample.size and (window := series.window_fitting(sample)):
-        return window
+        # Scanners often start it below zero, which would turn the air grey.
+        black = max(window[0], min(0.0, float(sample.min())))
+        return (black, window[1]) if black < window[1] else window
     return _ADC_WINDOW if series.role is Role.ADC and series.unit else fitted_window(sample)
 
 

@@ -13,13 +13,13 @@ from viewer.events import Event
 from viewer.stack import Stack
 
 ROWS_OF_PANES = {
-    1: ((1,),),
     2: ((1, 2),),
     3: ((0, 1, 2),),
     4: ((0, 1), (2, 3)),
     5: ((0, 1, 2), (3, 4)),
     6: ((0, 1, 2), (3, 4, 5)),
 }
+"""The layout of one pane shows whichever is active."""
 _ZOOM_LIMITS = (1 / 40, 4)
 """Of the span that fits a slice."""
 

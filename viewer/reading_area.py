@@ -101,11 +101,12 @@ class ReadingArea(QWidget):
             self._state.go_to_slice(pane.stack.place_of(pane.index) + 1)
 
     def _report(self, source: Pane, point: Floats | None) -> None:
-        """Shows the value at the mouse in every pane where the point means the same place."""
+        """Shows the value at the mouse in every pane that shows the same slice of the patient."""
         parts = []
+        place = source.stack and (source.stack.space, source.stack.plane)
         for pane in self._state.shown:
             text, stack = "", pane.stack
-            if point is not None and stack and source.stack and stack.space == source.stack.space:
+            if point is not None and stack and (stack.space, stack.plane) == place:
                 value = stack.value_at(point) if stack.slice_showing(point) == pane.index else None
                 if value is not None:
                     text = format_value(value, stack.series.unit)

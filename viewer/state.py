@@ -17,7 +17,7 @@ from viewer.history import History
 from viewer.overlays import Overlays
 from viewer.stack import Stack, hangable
 
-LAYOUTS = tuple(ROWS_OF_PANES)
+LAYOUTS = (1, *ROWS_OF_PANES)
 PRESETS = ("Default", "Fit this slice", "Full range", "Bladder wall", "Bright signal")
 _SHARES_OF_DEFAULT = {"Default": (0, 1), "Bladder wall": (0, 0.55), "Bright signal": (0.25, 1.6)}
 _SAME_LESION_MM = 15.0
@@ -75,6 +75,9 @@ class ReadingState:
         if study:
             self._hang_sequences(study, self.panes[:3])
             self._hang_further(study)
+            hung = [pane for pane in (self.panes[1], self.panes[2], self.panes[0]) if pane.stack]
+            self.active = next(iter(hung), self.active)
+            self.maximised = len(hangable(study)) == 1 or self.active not in self.shown
         self._announce_study()
 
     def update_study(self, study: Study) -> None:
@@ -118,7 +121,7 @@ class ReadingState:
 
     @property
     def rows(self) -> list[list[Pane]]:
-        if self.maximised:
+        if self.maximised or self.layout == 1:
             return [[self.active]]
         return [[self.panes[number] for number in row] for row in ROWS_OF_PANES[self.layout]]
 
@@ -235,7 +238,8 @@ class ReadingState:
     def jump_to(self, point: ArrayLike, series: Series) -> None:
         if (stack := self.stack_of(series)) is None:
             return
-        panes = [self.panes[number] for row in ROWS_OF_PANES[self.layout] for number in row]
+        rows = ROWS_OF_PANES.get(self.layout, ROWS_OF_PANES[3])
+        panes = [self.panes[number] for row in rows for number in row]
         holding = (pane for pane in panes if pane.stack is stack)
         suited = (pane for pane in panes if pane.role is series.role and stack.study is self.study)
         pane = next(holding, None) or next(suited, self.active)

@@ -132,3 +132,13 @@ def test_a_computed_image_is_offered_among_the_b_values_and_named_so(state):
     state.activate(state.panes[2])
     state.step_variant(1)
     assert series_title(state.active.stack.series) == "DWI b1400 computed"
+
+
+def test_a_study_without_t2_starts_on_a_pane_with_images_and_a_lone_series_fills_the_area(state):
+    state.open(make_study(make_series(Role.ADC), make_series(Role.DWI)))
+    assert (state.active.role, len(state.shown)) == (Role.DWI, 3)
+    state.set_layout(1)
+    assert state.shown == [state.panes[2]]
+    state.set_layout(3)
+    state.open(make_study(make_series(Role.ADC)))
+    assert state.shown == [state.panes[0]]

@@ -33,6 +33,11 @@ def inner(mask):
     return kept
 
 
+def tissue(view):
+    """The grey at a place far from the marker."""
+    return pixels_of(view)[300, view.width() // 2 - 100, 0]
+
+
 def bright(view):
     return inner(pixels_of(view).min(axis=2) > 150)
 
@@ -107,20 +112,20 @@ def test_wheel_and_keys_move_through_slices(state, view_of, qtbot):
 
 def test_a_drag_windows_only_its_own_series(state, view_of):
     state.open(make_study())
-    before = [pixels_of(view_of(number))[300, 100, 0] for number in range(3)]
+    before = [tissue(view_of(number)) for number in range(3)]
     drag(view_of(1).viewport(), (100, 300), (100, 200))
-    after = [pixels_of(view_of(number))[300, 100, 0] for number in range(3)]
+    after = [tissue(view_of(number)) for number in range(3)]
     assert before == [26, 26, 26]
     assert after == [26, 89, 26]
     state.apply_preset("Default")
-    assert pixels_of(view_of(1))[300, 100, 0] == 26
+    assert tissue(view_of(1)) == 26
 
 
 def test_an_inverted_series_is_inverted_for_display_only(state, view_of):
     state.open(make_study(make_series(inverted=True)))
     view = view_of(1)
-    assert pixels_of(view)[300, 100, 0] in (229, 230)
-    assert view.sight.stack.value_at(view.sight.to_patient((100, 300))) == pytest.approx(100)
+    assert tissue(view) in (229, 230)
+    assert view.sight.stack.value_at(view.sight.stack.grid.centre - MARKER) == pytest.approx(100)
 
 
 def test_the_value_under_the_mouse_comes_from_each_linked_series(state, view_of):
@@ -195,7 +200,7 @@ def test_a_slow_series_blocks_nothing_and_never_reaches_the_next_study(state, ar
     assert not area.settled
     state.open(make_study(key="b"))
     release.set()
-    assert pixels_of(view_of(1))[300, 100, 0] == 26
+    assert tissue(view_of(1)) == 26
     assert threading.main_thread() not in readers
 
 
@@ -203,7 +208,7 @@ def test_opening_another_study_clears_the_panes_at_once(state, area, view_of):
     state.open(make_study())
     view, release = view_of(1), threading.Event()
     state.open(make_study(make_series(read_slice=lambda _: release.wait(10)), key="b"))
-    assert pixels_of(view)[300, 100, 0] == 0
+    assert tissue(view) == 0
     state.open(None)
     release.set()
 
@@ -219,7 +224,7 @@ def test_a_damaged_slice_costs_only_itself(state, view_of, error):
     assert view_of(1).sight is None
     assert list(state.panes[1].stack.faults) == [7]
     state.step(1)
-    assert pixels_of(view_of(1))[300, 100, 0] == 128
+    assert tissue(view_of(1)) == 128
 
 
 def test_dropping_a_thumbnail_corrects_a_choice_only_within_its_role(state, area, view_of):

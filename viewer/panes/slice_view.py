@@ -117,7 +117,7 @@ class SliceView(pg.GraphicsView):  # type: ignore[misc]
             return
         colour, text = MUTED, "Reading…"
         if pane.stack is None:
-            lack = f"No {pane.role} series was found.\n" if pane.role else ""
+            lack = f"No series is chosen as {pane.role}.\n" if pane.role else ""
             text = f"{lack}Drag a thumbnail here." if state.study and state.study.series else ""
         elif cause := pane.stack.faults.get(pane.index):
             number = pane.stack.place_of(pane.index) + 1
