@@ -1,0 +1,1 @@
+"""Training and measuring a network on a hospital's own table of cases."""
