@@ -18,7 +18,7 @@ COLOUR_MAPS = {
 }
 DEFAULT_MAP = "Warm"
 
-_ADC_WINDOW = (0.0, 3200.0)
+ADC_WINDOW = (0.0, 3200.0)
 _FADE = 0.08
 
 
@@ -30,7 +30,7 @@ def default_window(series: Series) -> Window:
         # Scanners often start it below zero, which would turn the air grey.
         black = max(window[0], min(0.0, float(sample.min())))
         return (black, window[1]) if black < window[1] else window
-    return _ADC_WINDOW if series.role is Role.ADC and series.unit else fitted_window(sample)
+    return ADC_WINDOW if series.role is Role.ADC and series.unit else fitted_window(sample)
 
 
 def fitted_window(values: Values, clipped_percent: float = 0.3) -> Window:

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 from study.measuring import as_point
 from study.series import Role, Series
 from study.volume import Point
-from viewer.colours import default_window, to_grey
+from viewer.colours import ADC_WINDOW, default_window, to_grey
 from viewer.hanging import Pane
 from viewer.labels import direction_letters, series_title
 from viewer.loading import Loader
@@ -204,7 +204,9 @@ class VolumeView(QWidget):
 
         @cache
         def make() -> Bulk:
-            tissue = to_block(series.read(), series.grid, default_window(series), series.inverted)
+            is_adc = series.role is Role.ADC and series.unit
+            window = ADC_WINDOW if is_adc else default_window(series)
+            tissue = to_block(series.read(), series.grid, window, series.inverted)
             heat = tuple(to_block(heatmap.values, heatmap.grid, (0, 1)) for heatmap in heatmaps)
             return Bulk(tissue, heat, shells)
 

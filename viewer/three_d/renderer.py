@@ -122,7 +122,7 @@ def _tissue(block: Block) -> Any:
     for level, share in _OPACITY_PER_MM:
         opacity.AddPoint(level, share)
     colours.AddRGBPoint(60, 0.25, 0.3, 0.38)
-    colours.AddRGBPoint(255, 0.85, 0.92, 1)
+    colours.AddRGBPoint(255, 0.62, 0.74, 0.9)
     volume.SetMapper(mapper)
     volume.SetUserMatrix(matrix)
     volume.GetProperty().SetScalarOpacity(opacity)
