@@ -3,7 +3,7 @@
 from functools import cache
 from string import Template
 
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QIcon, QPainter, QPalette
 from PySide6.QtWidgets import QApplication
 
 import resources
@@ -40,7 +40,14 @@ def colour(name: str) -> QColor:
 
 @cache
 def icon(name: str) -> QIcon:
-    return QIcon(str(_ICONS / f"{name}.svg"))
+    """Qt's own disabled look makes a light icon lighter still, so a dimmed one is added."""
+    drawing = QIcon(str(_ICONS / f"{name}.svg"))
+    dimmed = drawing.pixmap(20)
+    with QPainter(dimmed) as painter:
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+        painter.fillRect(dimmed.rect(), QColor("#4a525e"))
+    drawing.addPixmap(dimmed, QIcon.Mode.Disabled)
+    return drawing
 
 
 def apply_theme(application: QApplication) -> None:

@@ -1,19 +1,25 @@
 """Small parts that the panels share. All of them show text as text, never as markup."""
 
-from html import escape
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
-    QComboBox,
+    QFileDialog,
     QLabel,
     QMessageBox,
+    QTableView,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
 from app.window.theme import icon
+
+_Widget = TypeVar("_Widget", bound=QWidget)
+_Table = TypeVar("_Table", bound=QTableView)
 
 
 class Label(QLabel):
@@ -48,12 +54,6 @@ class Line(Label):
         QPainter(self).drawText(self.rect(), self.alignment(), text)
 
 
-class Choice(QComboBox):
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        """Scrolling past must not change a value."""
-        event.ignore()
-
-
 class Section(QWidget):
     """A heading that folds its content away."""
 
@@ -77,6 +77,13 @@ class Section(QWidget):
         self.content.setVisible(unfolded)
 
 
+def having(widget: _Widget, **properties: object) -> _Widget:
+    """Sets Qt properties, which PySide's type stubs allow only of a constructor's own class."""
+    for name, value in properties.items():
+        widget.setProperty(name, value)
+    return widget
+
+
 def stack(parent: QWidget, *children: QWidget, spacing: int = 4) -> QVBoxLayout:
     layout = QVBoxLayout(parent)
     layout.setContentsMargins(0, 0, 0, 0)
@@ -93,13 +100,10 @@ def restyle(widget: QWidget, name: str, value: str) -> None:
         widget.style().polish(widget)
 
 
-def tooltip(text: str) -> str:
-    """Tooltips cannot be told to be plain."""
-    return f"<p style='white-space:pre-wrap'>{escape(text)}</p>" if text else ""
-
-
-def ask(parent: QWidget, question: str, detail: str, *answers: str) -> QMessageBox:
-    """A question whose default is to cancel. The caller connects the answers and opens it."""
+def ask(
+    parent: QWidget, question: str, detail: str, answers: Mapping[str, Callable[[], object]]
+) -> QMessageBox:
+    """A question whose default is to cancel. It blocks the window, but not the event loop."""
     box = QMessageBox(parent)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.setWindowTitle("Vesica")
@@ -108,4 +112,52 @@ def ask(parent: QWidget, question: str, detail: str, *answers: str) -> QMessageB
     for answer in answers:
         box.addButton(answer, QMessageBox.ButtonRole.AcceptRole)
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+
+    def finish() -> None:
+        button = box.clickedButton()
+        if button and button.text() in answers:
+            answers[button.text()]()
+
+    box.finished.connect(finish)
+    box.open()
     return box
+
+
+def choose(
+    parent: QWidget,
+    title: str,
+    mode: QFileDialog.FileMode,
+    then: Callable[[list[Path]], object],
+    save_as: Path | None = None,
+) -> None:
+    """The system's file dialog, which does not block the event loop either."""
+    dialog = QFileDialog(parent, title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setFileMode(mode)
+    if save_as:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(save_as.suffix)
+        dialog.selectFile(str(save_as))
+    dialog.accepted.connect(lambda: then([Path(name) for name in dialog.selectedFiles()]))
+    dialog.open()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def plain_table(table: _Table) -> _Table:
+    """Whole rows that cannot be edited, and that Tab passes over."""
+    table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+    table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+    table.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
+    table.setTabKeyNavigation(False)
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.verticalHeader().hide()
+    table.verticalHeader().setMinimumSectionSize(28)
+    header = table.horizontalHeader()
+    header.setStretchLastSection(True)
+    header.setHighlightSections(False)
+    header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+    return table

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from study.clinical import ClinicalRecord
@@ -71,7 +72,7 @@ def restore(found: Study, stored: Stored, progress: Progress = silent) -> Work:
     """Roles and copies that no longer fit stay stored: another path may show more of the study."""
     study = found
     for key, role in stored.roles:
-        for series in (series for series in study.series if series.key == key):
+        for series in (series for series in study.series + study.offered if series.key == key):
             with suppress(InputError):
                 study = assign(study, role, series)
     clips, skipped = _open_copies(found.key, stored.attached, progress)
@@ -83,17 +84,18 @@ def copy_into_store(key: str, clips: Sequence[Clip], progress: Progress = silent
     for done, clip in enumerate(clips):
         progress("Copying frames", done, len(clips))
         copy = _copies(key) / _place(clip)
-        partial = copy.parent.with_suffix(".part")
+        draft = copy.parent.with_suffix(".part")
         try:
             for folder in (_copies(key).parent, copy.parent):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            shutil.copyfile(clip.file, partial)
-            partial.replace(copy)
+            (clip.save or partial(shutil.copyfile, clip.file))(draft)
+            draft.replace(copy)
         except OSError as error:
-            with suppress(OSError):
-                partial.unlink()
             cause = f"it cannot be copied into the data folder ({error.strerror})"
             raise InputError(clip.file, cause) from error
+        finally:
+            with suppress(OSError):
+                draft.unlink()
     copies, skipped = _open_copies(key, [_place(clip) for clip in clips], progress)
     if skipped:
         raise InputError(skipped[0].path, skipped[0].reason)
