@@ -106,9 +106,11 @@ class Hanging:
         self, pane: Pane, cursor: ArrayLike | None = None, pan: ArrayLike = 0, zoom: float = 1
     ) -> None:
         step = 0 if cursor is None else np.subtract(cursor, pane.cursor)
-        for other in self.linked_with(pane):
+        linked = self.linked_with(pane)
+        for other in linked:
             other.cursor, other.centre = other.cursor + step, np.add(other.centre, pan)
             other.span /= zoom
+        for other in linked:
             other.changed.emit()
 
     def go_to_slice(self, pane: Pane, place: int) -> None:

@@ -93,7 +93,7 @@ class ReadingArea(QWidget):
         for frame in self.frames.values():
             if not frame.view.settled:
                 frame.view.redraw()
-                frame.view.point_again()
+            frame.view.point_again()
 
     def _play_on(self) -> None:
         pane = self._state.active

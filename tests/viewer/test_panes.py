@@ -128,21 +128,21 @@ def test_an_inverted_series_is_inverted_for_display_only(state, view_of):
     assert view.sight.stack.value_at(view.sight.stack.grid.centre - MARKER) == pytest.approx(100)
 
 
-def test_the_value_under_the_mouse_comes_from_each_linked_series(state, view_of):
+def test_the_value_under_the_mouse_comes_from_each_linked_series(state, view_of, qtbot):
     grid = make_grid(tilt=(0, 0, 0))
     values = np.arange(np.prod(grid.shape)).reshape(grid.shape)
     adc = make_series(Role.ADC, grid, np.full(grid.shape, 1109), unit="10⁻⁶ mm²/s")
     state.open(make_study(adc, make_series(Role.T2, grid, values)))
     texts = []
     state.hovered.connect(texts.append)
-    view = view_of(1)
+    view = view_of(0)
     position = view.sight.to_screen(grid.to_patient((7, 20.2, 80.2)))
     send_mouse(view.viewport(), QEvent.Type.MouseMove, position, Qt.MouseButton.NoButton)
     assert "ADC: 1109 ×10⁻⁶ mm²/s" in texts[-1]
     assert f"T2: {values[7, 20, 80]}" in texts[-1]
     assert "L 23.1  A 26.7" in texts[-1]
     state.step(1)
-    assert f"T2: {values[8, 20, 80]}" in texts[-1]
+    qtbot.waitUntil(lambda: f"T2: {values[8, 20, 80]}" in texts[-1])
 
 
 def test_heatmaps_keep_a_fixed_scale_and_can_be_concealed(state, area, view_of, qtbot):
