@@ -125,7 +125,9 @@ def test_an_inverted_series_is_inverted_for_display_only(state, view_of):
     state.open(make_study(make_series(inverted=True)))
     view = view_of(1)
     assert tissue(view) in (229, 230)
-    assert view.sight.stack.value_at(view.sight.stack.grid.centre - MARKER) == pytest.approx(100)
+    assert view.sight.stack.value_at(
+        view.sight.stack.grid.to_patient((7, 70, 20))
+    ) == pytest.approx(100)
 
 
 def test_the_value_under_the_mouse_comes_from_each_linked_series(state, view_of, qtbot):
