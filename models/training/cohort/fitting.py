@@ -81,7 +81,8 @@ def fit(
     ]
     watched = sys.stderr.isatty()
     latest = checkpoints / "latest.ckpt"
-    batch_size = max(1, recipe.batch_size // hardware.processes)
+    share = max(1, recipe.batch_size // hardware.processes)
+    batch_size = min(share, recipe.pass_size)
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     with warnings.catch_warnings(), redirect_stdout(sys.stderr):
@@ -91,6 +92,7 @@ def fit(
             hardware.device.type,
             devices=hardware.processes,
             strategy="ddp_spawn_find_unused_parameters_true" if hardware.processes > 1 else "auto",
+            accumulate_grad_batches=share // batch_size,
             max_epochs=recipe.epochs,
             num_sanity_val_steps=0,
             enable_checkpointing=True,

@@ -32,7 +32,7 @@ class FrameTask:
         assert start is None or isinstance(start, Bchtnet)
         self._start = start
         self._config = start.config if start else FrameConfig(**recipe.configuration)
-        self._batch_size = recipe.batch_size
+        self._batch_size = recipe.pass_size
 
     def prepare(self, cohort: Cohort, inputs: Inputs, progress: Progress) -> Cohort:
         cases, notes = [], []

@@ -32,6 +32,8 @@ class Recipe:
     """Epochs without a lower loss on the stopping patients, after which training ends."""
     batch_size: int
     learning_rate: float
+    cases_at_once: int | None = None
+    """The most that a device holds. A larger batch sums its gradients over several passes."""
     start: Path | None = None
     """The weights to fine-tune. Without them a new network starts at random."""
     configuration: Mapping[str, Any] = field(default_factory=dict)
@@ -39,9 +41,13 @@ class Recipe:
     folds: int = 5
     seed: int = 0
 
+    @property
+    def pass_size(self) -> int:
+        return min(self.batch_size, self.cases_at_once or self.batch_size)
+
 
 PAPER: Mapping[Network, Recipe] = {
-    "h-cnn-vit": Recipe(epochs=400, patience=50, batch_size=8, learning_rate=1e-4),
+    "h-cnn-vit": Recipe(epochs=400, patience=50, batch_size=8, learning_rate=1e-4, cases_at_once=2),
     "bchtnet": Recipe(epochs=160, patience=160, batch_size=32, learning_rate=1e-4),
 }
 FINE_TUNING: Mapping[Network, Recipe] = {

@@ -30,6 +30,7 @@ _FRAME_COLUMNS: Columns = {
     **PATIENT_COLUMN,
     "frame_number": (),
 }
+_SKIPPED_A_ROW = 3
 _OUTCOMES = {"recurrence": "yes", "recurrent": "yes", "no recurrence": "no", "none": "no"}
 _TISSUES = {
     "high grade cancer": "hgc",
@@ -94,7 +95,10 @@ class _RowReader:
             patient = self._named_patient(row)
         with self._noting(row):
             path = self._find("study", [row.text("study")])
-            study = open_one([path]).studies[0]
+            opened = open_one([path])
+            study = opened.studies[0]
+            for skipped in opened.skipped[:_SKIPPED_A_ROW]:
+                self.notes[f"Row {row.number}: skipped {skipped.path}: {skipped.reason}"] = None
             _check_sequences(study, row.text("study"))
             if study.patient.id:
                 self._ids_in_files[row.number] = self._one_spelling(study.patient.id)

@@ -72,7 +72,7 @@ def train(
     logits = torch.zeros(len(cohort.cases), len(cohort.question.classes))
     for fold in range(folds.max() + 1):
         logits[folds == fold] = run.held_out_logits(folds, fold)
-    predictions, calibration, limits = _calibrated(task, cohort, logits, folds)
+    predictions, calibration, limits = calibrate(task, cohort, logits, folds)
 
     network, steps = run.fit(np.ones(len(folds), bool), "final", "Final weights")
     guard, fields = task.finish(network, cohort, run.inputs)
@@ -115,7 +115,7 @@ class _Run:
             network, _ = self.fit(folds != fold, name, f"Fold {fold + 1} of {folds.max() + 1}")
             held_out = self.inputs.where(folds == fold)
             partial = done.with_suffix(".partial")
-            torch.save(predict(self.task, network, held_out, self.recipe.batch_size), partial)
+            torch.save(predict(self.task, network, held_out, self.recipe.pass_size), partial)
             partial.replace(done)
             shutil.rmtree(self.work / name, ignore_errors=True)
         logits: Tensor = torch.load(done, weights_only=True)
@@ -129,7 +129,7 @@ class _Run:
         network, steps = fit(
             self.task, learning, stopping, self.recipe, self.hardware, self.work / name, title
         )
-        if not predict(self.task, network, stopping, self.recipe.batch_size).isfinite().all():
+        if not predict(self.task, network, stopping, self.recipe.pass_size).isfinite().all():
             shutil.rmtree(self.work)
             raise InputError(self.cohort.table, "training diverged; try a lower --learning-rate")
         return network, steps
@@ -148,7 +148,7 @@ def _starting_card(cohort: Cohort, recipe: Recipe) -> Card | None:
     return read_card(recipe.start)
 
 
-def _calibrated(
+def calibrate(
     task: Task[Any], cohort: Cohort, logits: Tensor, folds: Whole
 ) -> tuple[Predictions, Calibration | None, tuple[str, ...]]:
     """With a calibration, or with the reason why there is none."""

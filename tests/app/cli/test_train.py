@@ -11,6 +11,7 @@ from app.cli.main import main
 from models.card import read_card
 from models.training.cohort import published
 from models.training.cohort.mri import MriTask
+from models.training.cohort.recipes import PAPER
 from tests.cohorts import frame_cohort, mri_cohort, write_lines, write_study
 from tests.networks import TINY_MRI, frame_weights, mri_weights
 
@@ -199,7 +200,7 @@ def test_frames_are_trained_predicted_and_evaluated(tmp_path, start, capsys):
     assert [entry["row"] for entry in result["withheld"]] == [10]
 
 
-def test_weights_that_learned_from_the_published_set_know_its_frames(tmp_path, capsys):
+def test_weights_that_learned_from_the_published_set_know_its_frames(tmp_path, capsys, monkeypatch):
     table = frame_cohort(tmp_path, 2)
     name = "case_002_pt_003_frame_0009.png"
     shutil.move(tmp_path / "0.png", tmp_path / name)
@@ -207,3 +208,12 @@ def test_weights_that_learned_from_the_published_set_know_its_frames(tmp_path, c
     weights = frame_weights(tmp_path / "weights", training_data=(f"doi:{published.DOI}",))
     result = printed_json(capsys, "evaluate", "cystoscopy", table, "--weights", weights)
     assert (result["cases"], result["seen_in_training"]) == (4, 2)
+
+    def stopped(cohort, recipe, *rest):
+        assert recipe == PAPER["bchtnet"]
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("app.cli.train.bundled_folder", lambda network: weights)
+    monkeypatch.setattr("models.training.cohort.training.train", stopped)
+    assert vesica("train", "cystoscopy", table, "-o", tmp_path / "out") == 130
+    assert "starts from scratch" in capsys.readouterr().err

@@ -1,10 +1,12 @@
 from dataclasses import asdict, replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from models.training.cohort import training
-from models.training.cohort.cases import RECURRENCE, TISSUE
+from models.training.cohort.cases import RECURRENCE, TISSUE, Case, Cohort
 from models.training.cohort.fitting import Hardware, fit
 from models.training.cohort.frames import FrameTask
 from models.training.cohort.mri import MriTask
@@ -12,6 +14,7 @@ from models.training.cohort.recipes import ABLATIONS, PAPER, Recipe
 from models.training.cohort.tables import read_cohort
 from models.training.cohort.task import Inputs
 from models.training.cohort.workspace import workspace
+from models.training.metrics import calibration_error
 from study.progress import silent
 from study.series import Role
 from study.simulation import simulate
@@ -111,3 +114,36 @@ def test_a_rare_sequence_or_attribute_is_not_used(tmp_path):
     assert trained.card.attributes == {"age": (50, 52), "sex": (0, 1)}
     assert trained.network.fusion.clinical.used.tolist() == [1, 1, 0, 0, 0, 0, 0, 1, 0]
     assert "ADC is not used" in trained.predictions.cohort.notes[-1]
+
+
+def test_the_papers_batch_is_one_step_though_it_takes_several_passes(tmp_path):
+    cohort = read_cohort(RECURRENCE, mri_cohort(tmp_path, 16))
+    recipe = replace(PAPER["h-cnn-vit"], epochs=1, start=fine_tuning(tmp_path).start)
+    task, inputs = MriTask(recipe), Inputs(tmp_path, cohort.cases)
+    task.prepare(cohort, inputs, silent)
+    assert recipe.pass_size < 8
+    assert fit(task, inputs, Inputs(tmp_path, cohort.cases[:1]), recipe, CPU, tmp_path, "")[1] == 2
+
+
+def test_overconfident_frame_scores_are_calibrated_on_other_folds():
+    rng = np.random.default_rng(0)
+    labels = np.arange(400) % 4
+    logits = torch.tensor(8 * (1.5 * np.eye(4)[labels] + rng.normal(size=(400, 4)))).float()
+    cases = [
+        Case(row=i, name="", path=Path(), key="", patient=f"P{i // 20}", label=int(label))
+        for i, label in enumerate(labels)
+    ]
+    cohort, folds = Cohort(TISSUE, Path(), cases), np.arange(400) // 100
+    task = FrameTask(PAPER["bchtnet"])
+    predictions, calibration, _ = training.calibrate(task, cohort, logits, folds)
+    assert calibration.patients == 20
+    before, after = (
+        calibration_error(labels < 2, predictions.of_finding(values))
+        for values in (predictions.scores, predictions.probabilities)
+    )
+    assert after < before / 2
+
+    relabelled = [replace(case, label=3 - case.label) for case in cases[:8]] + cases[8:]
+    changed = training.calibrate(task, replace(cohort, cases=relabelled), logits, folds)[0]
+    same = (changed.probabilities == predictions.probabilities).all(1)
+    assert np.array_equal(same, folds == 0)
