@@ -47,6 +47,8 @@ class Series:
     key: str
     """Unique in its study, and the same wherever the files are opened from."""
     description: str
+    part: str = ""
+    """Which phase or echo of a series it is."""
     role: Role
     grid: Grid
     read: Callable[[], Values]
@@ -84,8 +86,9 @@ class Series:
 
     @property
     def label(self) -> str:
-        """The description, with the b-value that sets this stack apart."""
-        return self.description if self.b_value is None else f"{self.description} b{self.b_value}"
+        """The description, with what sets this stack apart in its series."""
+        b_value = "" if self.b_value is None else f"b{self.b_value}"
+        return ", ".join(filter(None, (self.description, self.part, b_value)))
 
     def volume(self) -> Volume:
         return Volume(self.read(), self.grid)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from app.cli.messages import plain, progress
+from app.cli.options import add_paths
 from study.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,26 +15,28 @@ if TYPE_CHECKING:
 
 Entry = dict[str, Any]
 
+_ROW = "  {:2}{:10}{:>5}  {:9}{:17}{:20}{:>8}  {}"
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a folder, file or zip")
+    add_paths(parser)
     parser.add_argument("--json", action="store_true", help="write JSON in place of a table")
 
 
 def run(arguments: Namespace) -> int:
     from study.reading import open_paths
 
-    opened = open_paths(arguments.paths)
+    opened = open_paths(arguments.paths, progress)
     try:
         listing = _listing(opened)
     except InputError:
         # The means need every pixel, and only now has some file turned out not to decode.
-        listing = _listing(open_paths(arguments.paths, thorough=True))
+        listing = _listing(open_paths(arguments.paths, progress, thorough=True))
     if arguments.json:
         print(json.dumps(listing, indent=2))
     else:
         for line in _lines(listing):
-            print("".join(c if c.isprintable() else " " for c in line).rstrip())
+            print(plain(line).rstrip())
     return 0
 
 
@@ -65,6 +69,7 @@ def _series(series: "Series", chosen: bool) -> Entry:
     spacing = [round(mm, 5) for mm in series.grid.spacing.tolist()]
     return {
         "description": series.description,
+        "part": series.part,
         "role": series.role,
         "role_reason": series.role_reason,
         "plane": series.grid.plane if series.calibrated else None,
@@ -105,15 +110,17 @@ def _lines(listing: Entry) -> Iterator[str]:
     for study in listing["studies"]:
         about = (study[key] for key in ("patient_name", "patient_id", "date", "description"))
         yield "  ".join([study["source"], *filter(None, about)])
-        yield f"    {'Role':10}{'b':>5}  {'Plane':9}{'Shape':17}{'Spacing, mm':20}{'Mean':>8}  Description"
+        yield _ROW.format("", "Role", "b", "Plane", "Shape", "Spacing, mm", "Mean", "Description")
         for entry in study["series"]:
-            shape = " x ".join(map(str, entry["shape"]))
-            spacing = " x ".join(f"{mm:.3g}" for mm in entry["spacing_mm"] or ())
-            b_value = "" if entry["b_value"] is None else entry["b_value"]
-            yield (
-                f"  {'*' if entry['chosen'] else ' '} {entry['role']:10}{b_value:>5}  "
-                f"{entry['plane'] or '':9}{shape:17}{spacing:20}{entry['mean']:8.5g}  "
-                f"{entry['description']}"
+            yield _ROW.format(
+                "*" if entry["chosen"] else "",
+                entry["role"],
+                "" if entry["b_value"] is None else entry["b_value"],
+                entry["plane"] or "",
+                " x ".join(map(str, entry["shape"])),
+                " x ".join(f"{mm:.3g}" for mm in entry["spacing_mm"] or ()),
+                f"{entry['mean']:.5g}",
+                f"{entry['description']}  {entry.get('part', '')}",
             )
             for remark in filter(None, (entry.get("role_reason"), *entry["notes"])):
                 yield f"{'':21}{remark}"

@@ -10,6 +10,9 @@ from study.reading.geometry import SAME_POSITION_MM
 from study.series import SEQUENCES, Role, Series, Study
 from study.volume import Plane
 
+_RANK_OF_UNKNOWN_B = 399
+_ABORTED_SHARE = 1 / 3
+
 Pick = Callable[[Sequence[Series]], Series | None]
 """Decides among series of one role that are equally fit, given in the order of their scanning."""
 
@@ -40,9 +43,11 @@ def _fittest(candidates: list[Series]) -> list[Series]:
     if not candidates or candidates[0].role is not Role.DWI:
         return candidates
     weighted = [one for one in candidates if one.b_value != 0]
+    longest = max((one.grid.shape[0] for one in weighted), default=0)
+    weighted = [one for one in weighted if one.grid.shape[0] > longest * _ABORTED_SHARE]
 
     def rank(one: Series) -> tuple[bool, int]:
-        return not one.computed, one.b_value or 0
+        return not one.computed, one.b_value or _RANK_OF_UNKNOWN_B
 
     best = max(map(rank, weighted), default=None)
     return [one for one in weighted if rank(one) == best]
@@ -76,17 +81,14 @@ def assign(study: Study, role: Role, series: Series) -> Study:
         changed = as_adc(opened) if role is Role.ADC else replace(opened, role=role, unit="")
     changed = replace(changed, role_reason="Set by the reader", unassigned=opened)
     kept = {slot: one for slot, one in study.chosen.items() if one.key != series.key}
-    if role in SEQUENCES:
-        displaced = kept.get(role)
-        kept[role] = changed
-    else:
-        displaced = None
+    displaced = kept.get(role)
+    kept[role] = changed
 
     def updated(one: Series) -> Series:
         if one.key == series.key:
             return changed
         # Undoing the correction that this one replaces keeps their order from mattering.
-        return one.unassigned or one if one is displaced else one
+        return (one.unassigned or one) if one is displaced else one
 
     return replace(
         study,

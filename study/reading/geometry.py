@@ -14,7 +14,7 @@ _EVEN_SHARE = 0.02
 def grid_through(
     positions: Floats, in_plane: Floats, size: tuple[int, int], thickness: float
 ) -> Grid:
-    """`positions` are in order across the slices; `in_plane` is the step of a row and of a column."""
+    """`positions` are in order; `in_plane` is the step of a row and of a column."""
     normal = np.cross(in_plane[1], in_plane[0])
     normal /= np.linalg.norm(normal)
     across = (positions - positions[0]) @ normal

@@ -86,6 +86,7 @@ def serve() -> None:
         request = pickle.load(sys.stdin.buffer)
         # Ends a hung decoder, and an idle one with the pixels that it still holds.
         faulthandler.dump_traceback_later(limits.DECODER_SECONDS, exit=True)
+        answer: tuple[Any, str | None]
         try:
             with blaming(""):
                 function, args, kwargs = pickle.loads(request)

@@ -1,7 +1,7 @@
 """Pixels that are read when first asked for, and then kept."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TypedDict
 
 import numpy as np
@@ -32,15 +32,11 @@ def read_whole(load: Callable[[], Values]) -> Readers:
     return Readers(read=kept, read_slice=lambda index: kept()[index])
 
 
-def read_by_slice(
-    shape: tuple[int, int, int],
-    load_slice: Callable[[int], Values],
-    load_all: Callable[[], Iterable[Values]] | None = None,
-) -> Readers:
+def read_by_slice(shape: tuple[int, int, int], load_slice: Callable[[int], Values]) -> Readers:
     def load() -> Values:
         values = np.empty(shape, np.float32)
-        for index, one in enumerate(load_all() if load_all else map(load_slice, range(shape[0]))):
-            values[index] = one
+        for index in range(shape[0]):
+            values[index] = load_slice(index)
         return values
 
     def read_slice(index: int) -> Values:

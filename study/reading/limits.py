@@ -6,11 +6,12 @@ MEGABYTE = 2**20
 
 FILES = 100_000
 PIXELS_A_FRAME = 40_000_000
-FRAMES_A_FILE = 50_000
+FRAMES_A_FILE = 20_000
 FRAMES_A_VIDEO = 1_000_000
 VOXELS = 500_000_000
 """In one file or one stack."""
 HEADER_BYTES = 256 * MEGABYTE
+HEADER_ELEMENTS = 2_000_000
 BYTES_IN_MEMORY = 256 * MEGABYTE
 """For what can only be read whole: a still, a deflated file, the archives inside an archive."""
 UNPACKED_FILE_BYTES = 4096 * MEGABYTE
@@ -23,9 +24,13 @@ class Unreadable(Exception):
     """Why a file cannot be used. Whoever knows which file it is adds its name."""
 
 
+def over(limit: int, what: str) -> Unreadable:
+    return Unreadable(f"has more than the limit of {limit:,} {what}")
+
+
 def refuse_over(limit: int, amount: int, what: str) -> None:
     if amount > limit:
-        raise Unreadable(f"has more than the limit of {limit:,} {what}")
+        raise over(limit, what)
 
 
 def check_size(frames: int, rows: int, columns: int, *, video: bool = False) -> None:

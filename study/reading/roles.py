@@ -23,8 +23,9 @@ _BY_NAME = {
     Named.DWI: (Role.DWI, "diffusion", False),
     Named.DCE: (Role.DCE, "a dynamic scan", False),
     Named.INVERSION: (Role.OTHER, "an inversion recovery", False),
-    Named.T1: (Role.OTHER, "T1 or proton density", False),
+    Named.T1: (Role.OTHER, "T1 or proton density", True),
     Named.T2: (Role.T2, "T2", False),
+    Named.B_VALUE: (Role.DWI, "a b-value", False),
 }
 
 
@@ -34,7 +35,9 @@ def verdict_of(kind: Named, where: str) -> Verdict:
 
 
 def verdict_by_name(text: str, where: str) -> Verdict:
-    for kind in kinds_named(text):
-        if kind in _BY_NAME:
-            return verdict_of(kind, where)
+    kinds = [kind for kind in kinds_named(text) if kind in _BY_NAME]
+    if kinds[:2] == [Named.T1, Named.T2]:
+        return Verdict(Role.OTHER, f"The {where} says both T1 and T2")
+    if kinds:
+        return verdict_of(kinds[0], where)
     return Verdict(Role.OTHER, f"The {where} names no sequence")

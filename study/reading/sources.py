@@ -6,7 +6,7 @@ import os
 import shutil
 import stat
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -49,7 +49,7 @@ class Source:
 
     @property
     def path(self) -> str:
-        return "/".join((self.file, *self.members))
+        return "/".join((self.file, *(name.replace("\\", "/") for name in self.members)))
 
     @property
     def name(self) -> str:
@@ -159,8 +159,7 @@ def source_at(file: str) -> Source | Skipped:
     try:
         status = os.stat(file)  # noqa: PTH116
     except OSError as error:
-        missing = isinstance(error, FileNotFoundError)
-        return Skipped(file, "there is no such file or folder" if missing else str(error.strerror))
+        return Skipped(file, f"cannot be read ({error.strerror})")
     if not stat.S_ISREG(status.st_mode):
         return Skipped(file, "is not an ordinary file")
     return Source(file, _stamp(status), status.st_size)
@@ -199,9 +198,9 @@ def folders_under(root: str) -> Iterator[Folder | Skipped]:
 
 
 def sources_under(path: str) -> list[Source | Skipped]:
-    """The files of a folder, or the one that was named."""
+    """The files of a folder or an archive, or the one that was named."""
     if not Path(path).is_dir():
-        return [source_at(path)]
+        return list(with_archives_opened([source_at(path)], named=True))
     files: list[str] = []
     skipped = []
     with blaming(path):
@@ -211,12 +210,15 @@ def sources_under(path: str) -> list[Source | Skipped]:
             else:
                 files += folder.files
                 refuse_over(limits.FILES, len(files), "files")
-    return [*map(source_at, files), *skipped]
+    return [*with_archives_opened(map(source_at, files)), *skipped]
 
 
-def with_archives_opened(found: Iterable[Source | Skipped]) -> Iterator[Source | Skipped]:
+def with_archives_opened(
+    found: Iterable[Source | Skipped], *, named: bool = False
+) -> Iterator[Source | Skipped]:
+    """A file that the user `named` is an archive if it begins as one, whatever it is called."""
     for source in found:
-        if isinstance(source, Skipped) or not _is_archive(source):
+        if isinstance(source, Skipped) or not (_is_archive(source) or (named and _is_zip(source))):
             yield source
             continue
         try:
@@ -232,6 +234,25 @@ def _is_archive(source: Source) -> bool:
     return (source.members[-1] if source.members else source.file).lower().endswith(".zip")
 
 
+def _is_zip(source: Source) -> bool:
+    with blaming(source.path):
+        return source.read(0, 4) == b"PK\3\4"
+
+
+def holder_of(sources: Iterable[Source]) -> str:
+    """The archive or the innermost folder that holds them all."""
+    return common_folder(
+        {one.file if one.members else os.path.dirname(one.file) for one in sources}  # noqa: PTH120
+    )
+
+
+def common_folder(paths: Collection[str]) -> str:
+    try:
+        return os.path.commonpath(list(paths)) or os.curdir
+    except ValueError:  # on different drives, or some relative and some not
+        return min(paths) or os.curdir
+
+
 class _Unpacking:
     """Counts what one archive holds, with the archives inside it, against the limits."""
 
@@ -245,15 +266,19 @@ class _Unpacking:
                 archive = _Archive(source)
         except InputError as error:
             return [Skipped(source.path, error.cause)]
-        # Of two members with one name, only the last can be opened by that name.
-        infos = {info.filename: info for info in archive.zip.infolist() if not info.is_dir()}
+        listed = [info for info in archive.zip.infolist() if not info.is_dir()]
+        infos = {info.filename: info for info in listed}
         if _OFFICE_MEMBERS & infos.keys():
             return [Skipped(source.path, "is a document or a program")]
         self._files += len(infos)
         self._unpacked += sum(info.file_size for info in infos.values())
         refuse_over(limits.FILES, self._files, "files")
         refuse_over(limits.UNPACKED_ARCHIVE_BYTES, self._unpacked, "bytes when unpacked")
-        found: list[Source | Skipped] = []
+        found: list[Source | Skipped] = [
+            Skipped(f"{source.path}/{info.filename}", "is replaced by a later file of that name")
+            for info in listed
+            if infos[info.filename] is not info
+        ]
         for name, info in sorted(infos.items()):
             refuse_over(limits.UNPACKED_FILE_BYTES, info.file_size, "bytes in one unpacked file")
             member = Source(

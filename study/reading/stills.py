@@ -2,10 +2,9 @@
 
 import io
 import warnings
-from functools import partial
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from study.reading import limits
 from study.reading.isolation import isolated
@@ -25,11 +24,10 @@ def read_still(source: Source, *, tiff: bool) -> Clip:
     """A TIFF can hold any of many native codecs, so it is decoded out of harm's way."""
     limits.refuse_over(limits.BYTES_IN_MEMORY, source.size, "bytes in a still image")
     shape = isolated(_checked_shape, source) if tiff else _checked_shape(source)
-    decode = partial(isolated, _decode) if tiff else _decode
 
     def read(index: int) -> Rgb:
         with blaming(source.path):
-            return decode(source, index)
+            return isolated(_decode, source, index) if tiff else _decode(source, index)
 
     return Clip(key=source.digest(), file=source.path, read=read, shape=shape, save=source.save)
 
@@ -37,10 +35,9 @@ def read_still(source: Source, *, tiff: bool) -> Clip:
 def _open(source: Source) -> Image.Image:
     try:
         image = Image.open(io.BytesIO(source.read(0, source.size)), formats=_FORMATS)
-    except Image.DecompressionBombError:
-        limits.check_size(1, limits.PIXELS_A_FRAME, 2)
-        raise
-    except Image.UnidentifiedImageError as error:
+    except Image.DecompressionBombError as error:
+        raise limits.over(limits.PIXELS_A_FRAME, "pixels a frame") from error
+    except UnidentifiedImageError as error:
         raise Unreadable("is a damaged image") from error
     limits.check_size(1, image.height, image.width)
     return image

@@ -92,11 +92,12 @@ def series_of(file: VolumeFile, b_values: list[float] | None) -> list[Series]:
     key = key_of(file.digest, name.lower())
     family = key if verdict.role is Role.DWI or file.count > 1 else ""
 
-    def stack(indices: list[int], b_value: int | None, description: str) -> Series:
+    def stack(indices: list[int], b_value: int | None, part: str = "") -> Series:
         notes = [averaged_note(len(indices))] if len(indices) > 1 else []
         return Series(
             key=key_of(key, indices[0]),
-            description=description,
+            description=name,
+            part=part,
             role=verdict.role,
             role_reason=verdict.reason,
             barred=verdict.barred,
@@ -117,11 +118,11 @@ def series_of(file: VolumeFile, b_values: list[float] | None) -> list[Series]:
         shells = defaultdict(list)
         for index, value in enumerate(b_values):
             shells[nominal[value]].append(index)
-        return [stack(shells[b], b, name) for b in sorted(shells)]
+        return [stack(shells[b], b) for b in sorted(shells)]
     if file.count > 1:
-        series = [stack([i], None, f"{name}, volume {i + 1}") for i in range(file.count)]
+        series = [stack([i], None, f"volume {i + 1}") for i in range(file.count)]
     else:
-        series = [stack([0], b_value_named(name) if verdict.role is Role.DWI else None, name)]
+        series = [stack([0], b_value_named(name) if verdict.role is Role.DWI else None)]
     return [as_adc(one) if one.role is Role.ADC else one for one in series]
 
 

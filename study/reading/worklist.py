@@ -20,12 +20,13 @@ from study.reading.dicom.image import DicomImage
 from study.reading.dicom.study import roles_among
 from study.reading.items import HEAD_BYTES, read_item
 from study.reading.loose import loose_study
-from study.reading.opening import common_folder, holder_of
 from study.reading.sources import (
     Folder,
     Source,
     blaming,
+    common_folder,
     folders_under,
+    holder_of,
     key_of,
     source_at,
     with_archives_opened,
@@ -33,7 +34,7 @@ from study.reading.sources import (
 from study.reading.volumes import VolumeFile, stem_of
 from study.series import Clip, Patient, Role, Skipped, Study
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _AFTER_IDENTITY = tags.SERIES_UID.number + 1
 
 
@@ -48,6 +49,12 @@ class Listing:
     roles: frozenset[Role]
     paths: tuple[str, ...]
     """What to open for this study. An archive may hold others too."""
+    loose: bool = False
+    """Not DICOM: a folder with the same content has the same key, but is listed by itself."""
+
+    @property
+    def row(self) -> str:
+        return key_of(self.key, self.source) if self.loose else self.key
 
     @classmethod
     def of(cls, study: Study, paths: Sequence[str | os.PathLike[str]]) -> "Listing":
@@ -61,7 +68,7 @@ class Listing:
             roles=frozenset(
                 [one.role for one in study.series] + [Role.ENDOSCOPY] * bool(study.clips)
             ),
-            paths=tuple(map(os.fspath, paths)),
+            paths=tuple(map(str, paths)),
         )
 
 
@@ -71,28 +78,30 @@ def scan_folder(
     progress: Progress = silent,
     skipped: list[Skipped] | None = None,
 ) -> Iterator[Listing]:
-    """A listing replaces any earlier one with its key. What cannot be read is added to `skipped`."""
+    """A listing replaces any earlier one of its `row`. Files not read are added to `skipped`."""
     if not root.is_dir():
         raise InputError(root, "is not a folder")
     skipped = [] if skipped is None else skipped
     known = _load(cache)
     scanned: dict[str, Any] = {}
     listed: dict[str, Listing] = {}
+
+    def tick() -> None:
+        progress("Scanning", len(listed), 0)
+
     try:
         for folder in folders_under(str(root)):
             if isinstance(folder, Skipped):
                 skipped.append(folder)
                 continue
             for name, part in _parts(folder):
-                progress("Scanning", len(listed), 0)
+                tick()
                 found = [source_at(file) for file in part.files]
                 stamps = [one.stamp if isinstance(one, Source) else None for one in found]
                 signature = key_of(part, stamps)
                 entry = known.get(name)
                 if not entry or entry[0] != signature:
-                    listings, unread = _scan(
-                        part, found, lambda: progress("Scanning", len(listed), 0)
-                    )
+                    listings, unread = _scan(part, found, tick)
                     entry = [
                         signature,
                         [*map(_to_json, listings)],
@@ -101,9 +110,9 @@ def scan_folder(
                 scanned[name] = entry
                 skipped += [Skipped(*pair) for pair in entry[2]]
                 for listing in map(_from_json, entry[1]):
-                    if earlier := listed.get(listing.key):
+                    if earlier := listed.get(listing.row):
                         listing = _merged(earlier, listing)
-                    listed[listing.key] = listing
+                    listed[listing.row] = listing
                     yield listing
         # Patients whose folders are gone leave the cache too.
         inside = os.path.join(root, "")  # noqa: PTH118
@@ -166,7 +175,9 @@ def _scan(
         except InputError as error:
             skipped.append(Skipped(error.source, error.cause))
         else:
-            studies.append((Listing.of(study, ()), [source for source, _ in pairs]))
+            studies.append(
+                (replace(Listing.of(study, ()), loose=True), [source for source, _ in pairs])
+            )
     alone = len(studies) == 1 and not folder.has_folders
     return [
         replace(
@@ -209,7 +220,7 @@ def _to_json(listing: Listing) -> dict[str, Any]:
 
 def _from_json(stored: dict[str, Any]) -> Listing:
     born, examined = stored["patient"]["birth_date"], stored["examined"]
-    changed = {
+    changed: dict[str, Any] = {
         "patient": Patient(**stored["patient"] | {"birth_date": born and date.fromordinal(born)}),
         "examined": examined and date.fromordinal(examined),
         "roles": frozenset(map(Role, stored["roles"])),

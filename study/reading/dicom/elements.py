@@ -15,9 +15,10 @@ from study.reading.dicom import tags
 from study.reading.dicom.tags import Private, Tag
 from study.reading.limits import Unreadable
 
-Found = dict[int, tuple[bytes, "bytes | list[Found]"]]
+Found = dict[int, tuple[bytes, "bytes | list[Found | bytes]"]]
 """By tag, the representation (empty where implicit) and the value's bytes or items."""
 
+DAMAGED = "has a damaged DICOM header"
 UNDEFINED_LENGTH = 0xFFFF_FFFF
 ITEM, ITEM_END, SEQUENCE_END = 0xFFFE_E000, 0xFFFE_E00D, 0xFFFE_E0DD
 
@@ -28,6 +29,8 @@ _EXPLICIT = {order: struct.Struct(f"{order}HH2sH").unpack_from for order in "<>"
 _IMPLICIT = {order: struct.Struct(f"{order}HHI").unpack_from for order in "<>"}
 _LENGTH = {order: struct.Struct(f"{order}I").unpack_from for order in "<>"}
 _DEEPEST = 32
+_MOST_IN_ONE_SET = 20_000
+_COST_OF_AN_ITEM = 2
 
 
 class CutShort(Exception):
@@ -40,64 +43,79 @@ def is_explicit(data: bytes, position: int) -> bool:
     return vr in _SHORT or vr in _LONG
 
 
-def scan(
-    data: bytes, position: int, end: int, explicit: bool, order: str, stop: int, depth: int = 0
-) -> tuple[Found, int]:
-    """The elements up to `end` or to the first tag from `stop` on, and where they end."""
-    found: Found = {}
-    unpack_explicit, unpack_implicit = _EXPLICIT[order], _IMPLICIT[order]
-    vr = b""
-    try:
-        while position < end:
-            start = position + 8
-            if explicit:
-                group, element, vr, length = unpack_explicit(data, position)
-                if vr in _LONG:
-                    (length,) = _LENGTH[order](data, start)
-                    start += 4
-                elif vr not in _SHORT:
+class Scanner:
+    def __init__(self, data: bytes, order: str) -> None:
+        self._data, self._order = data, order
+        self._allowance = limits.HEADER_ELEMENTS
+
+    def elements(
+        self, position: int, end: int, explicit: bool, stop: int = ITEM, depth: int = 0
+    ) -> tuple[Found, int]:
+        """The elements up to `end` or to the first tag from `stop` on, and where they end."""
+        found: Found = {}
+        data, order, vr = self._data, self._order, b""
+        unpack_explicit, unpack_implicit = _EXPLICIT[order], _IMPLICIT[order]
+        try:
+            for count in range(1, _MOST_IN_ONE_SET):  # noqa: B007
+                if position >= end:
+                    break
+                start = position + 8
+                if explicit:
+                    group, element, vr, length = unpack_explicit(data, position)
+                    if vr in _SHORT:
+                        pass
+                    elif vr in _LONG:
+                        (length,) = _LENGTH[order](data, start)
+                        start += 4
+                    else:
+                        group, element, length = unpack_implicit(data, position)
+                else:
                     group, element, length = unpack_implicit(data, position)
+                tag = group << 16 | element
+                if tag >= stop:
+                    break
+                if length == UNDEFINED_LENGTH:
+                    items, position = self.items(start, UNDEFINED_LENGTH, depth + 1)
+                    found[tag] = vr, items
+                else:
+                    position = start + length
+                    found[tag] = vr, data[start:position]
             else:
-                group, element, length = unpack_implicit(data, position)
-            tag = group << 16 | element
-            if tag >= stop:
+                raise Unreadable(DAMAGED)
+        except struct.error as error:
+            raise CutShort from error
+        if position > len(data):
+            raise CutShort
+        self._spend(count)
+        return found, position
+
+    def items(self, position: int, end: int, depth: int = 0) -> tuple[list[Found | bytes], int]:
+        """Items of a stated length are left as bytes until they are asked for."""
+        items: list[Found | bytes] = []
+        data = self._data
+        while position < end:
+            group, element, length = _IMPLICIT[self._order](data, position)
+            tag, position = group << 16 | element, position + 8
+            if tag == SEQUENCE_END:
                 break
-            if tag in found and not length:
-                raise Unreadable("has a damaged DICOM header")
+            if tag != ITEM or depth > _DEEPEST:
+                raise Unreadable(DAMAGED)
+            self._spend(_COST_OF_AN_ITEM)
             if length == UNDEFINED_LENGTH:
-                items, position = _items(data, start, None, order, depth + 1)
-                found[tag] = vr, items
+                item, position = self.elements(
+                    position, UNDEFINED_LENGTH, is_explicit(data, position), ITEM, depth
+                )
+                items.append(item)
+                position += 8
             else:
-                position = start + length
-                found[tag] = vr, data[start:position]
-    except struct.error as error:
-        raise CutShort from error
-    if position > len(data):
-        raise CutShort
-    return found, position
+                items.append(data[position : position + length])
+                position += length
+        return items, position
 
-
-def _items(
-    data: bytes, position: int, end: int | None, order: str, depth: int
-) -> tuple[list[Found], int]:
-    items: list[Found] = []
-    while end is None or position < end:
-        group, element, length = _IMPLICIT[order](data, position)
-        tag, position = group << 16 | element, position + 8
-        if tag == SEQUENCE_END:
-            break
-        if tag != ITEM or depth > _DEEPEST or len(items) > limits.FRAMES_A_FILE:
-            raise Unreadable("has a damaged DICOM header")
-        explicit = is_explicit(data, position)
-        if length == UNDEFINED_LENGTH:
-            item, position = scan(data, position, UNDEFINED_LENGTH, explicit, order, ITEM, depth)
-            position += 8
-        else:
-            # An icon's compressed pixels are items too, but hold no elements.
-            item = {0: (b"", data[position : position + length])}
-            position += length
-        items.append(item)
-    return items, position
+    def _spend(self, count: int) -> None:
+        self._allowance -= count
+        if self._allowance < 0:
+            raise limits.over(limits.HEADER_ELEMENTS, "elements in its header")
 
 
 @dataclass(slots=True)
@@ -137,22 +155,18 @@ class Elements:
         if not value:
             return []
         try:
-            items = (
-                _items(value, 0, len(value), self.order, 0)[0]
-                if isinstance(value, bytes)
-                else value
-            )
-            return [Elements(self._scanned(item), self.order) for item in items]
+            if isinstance(value, bytes):
+                value, _ = Scanner(value, self.order).items(0, len(value))
+            return [Elements(self._scanned(item), self.order) for item in value]
         except (CutShort, struct.error) as error:
-            raise Unreadable("has a damaged DICOM header") from error
+            raise Unreadable(DAMAGED) from error
 
-    def _scanned(self, item: Found) -> Found:
-        data = item.get(0, (b"", None))[1]
-        if not isinstance(data, bytes):
+    def _scanned(self, item: Found | bytes) -> Found:
+        if isinstance(item, dict):
             return item
-        return scan(data, 0, len(data), is_explicit(data, 0), self.order, ITEM)[0]
+        return Scanner(item, self.order).elements(0, len(item), is_explicit(item, 0))[0]
 
-    def _entry(self, tag: Tag | Private) -> tuple[bytes, bytes | list[Found]]:
+    def _entry(self, tag: Tag | Private) -> tuple[bytes, bytes | list[Found | bytes]]:
         nothing = b"", b""
         if isinstance(tag, Tag):
             return self.found.get(tag.number, nothing)

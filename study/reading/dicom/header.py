@@ -8,7 +8,14 @@ from typing import IO
 
 from study.reading import limits
 from study.reading.dicom import tags
-from study.reading.dicom.elements import CutShort, Elements, is_explicit, scan
+from study.reading.dicom.elements import (
+    DAMAGED,
+    UNDEFINED_LENGTH,
+    CutShort,
+    Elements,
+    Scanner,
+    is_explicit,
+)
 from study.reading.limits import Unreadable
 
 IMPLICIT = "1.2.840.10008.1.2"
@@ -61,7 +68,9 @@ def read_header(stream: IO[bytes], head: bytes, size: int, stop: int = _PIXEL_TA
 
 def _parse(data: bytes, size: int, stop: int, whole: Callable[[], bytes]) -> Header:
     position = _PREAMBLE if data[_PREAMBLE - 4 : _PREAMBLE] == b"DICM" else 0
-    meta, position = scan(data, position, _meta_end(data, position), True, "<", _AFTER_META)
+    meta, position = Scanner(data, "<").elements(
+        position, _meta_end(data, position), True, _AFTER_META
+    )
     syntax = Elements(meta).code(tags.TRANSFER_SYNTAX)
     if syntax == DEFLATED:
         data, position = _inflated(whole()[position:]), 0
@@ -69,10 +78,10 @@ def _parse(data: bytes, size: int, stop: int, whole: Callable[[], bytes]) -> Hea
     order = ">" if syntax == BIG_ENDIAN else "<"
     explicit = is_explicit(data, position)
     try:
-        found, position = scan(data, position, size, explicit, order, stop)
+        found, position = Scanner(data, order).elements(position, size, explicit, stop)
     except CutShort:
         if syntax == DEFLATED:
-            raise Unreadable("has a damaged DICOM header") from None
+            raise Unreadable(DAMAGED) from None
         raise
     pixels = None
     if position < size:
@@ -91,7 +100,7 @@ def _meta_end(data: bytes, position: int) -> int:
         end = position + 12 + int.from_bytes(data[position + 8 : position + 12], "little")
         if end <= len(data) and data[end : end + 2] != b"\2\0":
             return end
-    return len(data)
+    return UNDEFINED_LENGTH
 
 
 def _inflated(data: bytes) -> bytes:

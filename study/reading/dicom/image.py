@@ -2,7 +2,7 @@
 
 import re
 import struct
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import IO, NamedTuple
 
@@ -44,6 +44,7 @@ class Acquisition(NamedTuple):
     repetition_time: float | None
     echo_time: float | None
     inversion_time: float | None
+    flip_angle: float | None
     units: tuple[tuple[str, str], ...]
 
 
@@ -65,7 +66,11 @@ class Slice:
     seconds: float | None
     trigger_ms: float | None
     encoding: Encoding
-    image: "Instance"
+    instance: "Instance"
+
+    def moment(self) -> tuple[float, float, float]:
+        """Puts the slices of a series in the order of their scanning."""
+        return self.phase or 0, self.seconds or 0, self.trigger_ms or 0
 
 
 class Instance(NamedTuple):
@@ -84,8 +89,8 @@ class DicomImage:
     examination: Study
     instance: Instance
     encoding: Encoding
-    slices: list[Slice] = field(default_factory=list)
-    """None for a camera's pictures."""
+    slices: list[Slice]
+    """Empty for a camera's pictures."""
     video: tuple[tuple[int, int], ...] = ()
     rate: float | None = None
 
@@ -263,7 +268,7 @@ def acquisition_of(elements: Elements) -> Acquisition:
             {"SPIN": "SE", "GRADIENT": "GR"}.get(code(tags.ECHO_PULSE_SEQUENCE), ""),
             "EP" * (code(tags.ECHO_PLANAR) == "YES"),
             "IR" * (code(tags.INVERSION_RECOVERY) == "YES"),
-            "FS" * (code(tags.SPECTRAL_SUPPRESSION) == "FAT"),
+            "FS" * (code(tags.SPECTRAL_SUPPRESSION) == "FAT" or "SFS" in code(tags.SCAN_OPTIONS)),
         ),
         sequence_name=code(tags.SEQUENCE_NAME)
         or code(tags.PULSE_SEQUENCE_NAME)
@@ -271,6 +276,7 @@ def acquisition_of(elements: Elements) -> Acquisition:
         repetition_time=number(tags.REPETITION_TIME),
         echo_time=number(tags.EFFECTIVE_ECHO_TIME) or number(tags.ECHO_TIME),
         inversion_time=number(tags.INVERSION_TIME),
+        flip_angle=number(tags.FLIP_ANGLE),
         units=tuple(units),
     )
 

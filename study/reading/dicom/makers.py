@@ -23,9 +23,7 @@ def b_value_of(elements: Elements, maker: str) -> float | None:
     if maker.startswith("SIEMENS") or value is None:
         named = _SEQUENCE_B_VALUE.search(elements.code(tags.SEQUENCE_NAME))
         nominal = int(named[1]) if named and not named[2] else None
-        if value is None:
-            value = nominal
-        elif nominal is not None and abs(value - nominal) <= 2 * _SIEMENS_SLACK:
+        if value is None or (nominal is not None and abs(value - nominal) <= 2 * _SIEMENS_SLACK):
             value = nominal
         elif value > 40 and abs(value - round(value / 50) * 50) <= _SIEMENS_SLACK:
             value = round(value / 50) * 50

@@ -1,14 +1,14 @@
 """Stored pixels, and the real-world values or colours that they stand for."""
 
-import io
-import warnings
+import struct
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from study.reading import limits
 from study.reading.dicom import tags
 from study.reading.dicom.elements import Elements
 from study.reading.isolation import isolated
@@ -18,6 +18,8 @@ from study.volume import Rgb, Values
 
 if TYPE_CHECKING:
     from pydicom import Dataset
+
+_START_OF_FRAME, _START_OF_SCAN = b"\xc0\xc1\xc2\xc3\xf7", 0xDA
 
 
 class Mapping(NamedTuple):
@@ -85,25 +87,26 @@ class Encoding:
         import pydicom
 
         with blaming(self.source.path), self.source.open() as stream:
-            return pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+            return pydicom.dcmread(cast(BinaryIO, stream), stop_before_pixels=True, force=True)
 
 
 @lru_cache(maxsize=1)
 def _dataset(source: Source) -> "Dataset":
     import pydicom
 
-    warnings.simplefilter("ignore")
     with source.open() as stream:
-        dataset = pydicom.dcmread(io.BufferedReader(stream), force=True)  # type: ignore[type-var]
+        dataset = pydicom.dcmread(cast(BinaryIO, stream), force=True)
     if "TransferSyntaxUID" not in dataset.file_meta:
         dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
     return dataset
 
 
 def _decode(source: Source, frame: int) -> NDArray[Any]:
-    from pydicom.pixels import pixel_array
+    from pydicom.pixels.utils import pixel_array
 
     dataset = _dataset(source)
+    if dataset.file_meta.TransferSyntaxUID.is_compressed:
+        _check_stream_size(dataset, frame)
     try:
         return np.asarray(pixel_array(dataset, index=frame))
     except Exception as error:
@@ -111,9 +114,26 @@ def _decode(source: Source, frame: int) -> NDArray[Any]:
         raise Unreadable(f"has damaged or undecodable pixels ({syntax})") from error
 
 
+def _check_stream_size(dataset: "Dataset", frame: int) -> None:
+    """A decoder makes room for the size that the compressed stream claims, not the header's."""
+    from pydicom.encaps import get_frame
+
+    frames = int(dataset.get("NumberOfFrames") or 1)
+    data = get_frame(dataset.PixelData, frame, number_of_frames=frames)
+    if (start := data.find(b"\xff\x4f\xff\x51", 0, 512)) >= 0:
+        limits.check_size(1, *struct.unpack_from(">II", data, start + 8))
+    position = 2 if data.startswith(b"\xff\xd8") else len(data)
+    while position + 9 < len(data) and data[position + 1] != _START_OF_SCAN:
+        if data[position + 1] in _START_OF_FRAME:
+            rows, columns = struct.unpack_from(">HH", data, position + 5)
+            limits.check_size(1, rows or 1, columns)
+            break
+        position += 2 + int.from_bytes(data[position + 2 : position + 4])
+
+
 def _picture(source: Source, frame: int) -> Rgb:
     """pydicom has turned YBR into RGB already."""
-    from pydicom.pixels import apply_color_lut
+    from pydicom.pixels.processing import apply_color_lut
 
     dataset, pixels = _dataset(source), _decode(source, frame)
     bits = dataset.BitsStored

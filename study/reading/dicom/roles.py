@@ -23,17 +23,15 @@ _KINDS = {
     "an imaginary image": {"I", "IMAGINARY"},
     "a projection": {"MIP", "PROJECTION IMAGE", "MAX_IP", "MIP_TRA", "MIP_COR", "MIP_SAG"},
     "a screen capture": {"SCREEN SAVE"},
-    "a heatmap or another derived map": {"HEATMAP"},
     "a fat image": {"F", "FAT"},
 }
 _DIFFUSION_TYPES = {"DIFFUSION", "TRACEW", "TRACE", "DIFFUSION_ISO", "ISODWI"}
 _DIFFUSION_SEQUENCE = re.compile(r"(?i)_b\d|dwi|dti|diff")
 _DYNAMIC_TYPES = {"DYNAMIC", "PERFUSION"}
 
-_T2_ECHO_MS = (55, 300)
+_T2_SHORTEST_ECHO_MS, _SINGLE_SHOT_ECHO_MS, _T2_LONGEST_ECHO_MS = 55, 80, 300
 _T2_SHORTEST_REPETITION_MS = 1000
 _LOCALISER_SLICES, _LOCALISER_THICKNESS_MM = 3, 6
-_DYNAMIC_PHASES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +40,8 @@ class Context:
 
     b_value: float | None
     b_values: int = 1
-    slices: int = 100
-    thickness: float = 0
+    slices: int
+    thickness: float
     planes: int = 1
     phases: int = 1
 
@@ -123,42 +121,38 @@ def _by_contrast(acquisition: Acquisition, context: Context, named: tuple[Named,
     echo, repetition = acquisition.echo_time, acquisition.repetition_time
     technique, image_type = acquisition.technique, acquisition.image_type
     by_name = verdict_by_name(acquisition.description, "description")
-    timing = ", ".join(
-        f"{name} {ms:.4g} ms" for name, ms in (("TR", repetition), ("TE", echo)) if ms
-    )
-    if Named.OTHER_MAP in named and "DERIVED" in image_type:
+    # A map inherits the timing of the images that it was made from.
+    if named[:1] == (Named.ADC,) or (Named.OTHER_MAP in named and "DERIVED" in image_type):
         return by_name
     if not echo and not {"T1", "T2"} & image_type:
-        if context.phases >= _DYNAMIC_PHASES and by_name.role is Role.OTHER:
-            return Verdict(Role.DCE, f"It has {context.phases} phases")
-        return Verdict(
-            by_name.role, by_name.reason, "a T1 image" if by_name == _NAMED_T1 else by_name.barred
-        )
+        if context.phases > 1 and by_name.role is Role.OTHER:
+            return Verdict(Role.DCE, f"It has {context.phases} phases", by_name.barred)
+        return by_name
+    times = [f"{name} {ms:.4g} ms" for name, ms in (("TR", repetition), ("TE", echo)) if ms]
+    timing = ", ".join(times) or "by its Image Type"
     gradient = "GR" in technique and "SE" not in technique
     slow = not repetition or repetition >= _T2_SHORTEST_REPETITION_MS
-    if "T2" in image_type if not echo else echo >= _T2_ECHO_MS[0] and not gradient:
-        # Diffusion images that have lost their own tags have the timing of a T2.
-        if by_name.role in (Role.ADC, Role.DWI) and Named.T2 not in named and "SE" not in technique:
-            return by_name
-        if by_name.role is Role.ADC:
-            return by_name
-        if (acquisition.inversion_time or 0) > 0 and "IR" in technique and "FS" not in technique:
-            return Verdict(Role.OTHER, f"It is an inversion recovery ({timing})")
-        if Named.INVERSION in named:
-            return verdict_of(Named.INVERSION, "description")
-        if echo and echo > _T2_ECHO_MS[1]:
-            return Verdict(Role.OTHER, f"It shows only fluid ({timing})")
-        if slow or echo and echo >= 80:
-            return Verdict(Role.T2, f"It is T2-weighted ({timing or 'by its Image Type'})")
-    if by_name.role is Role.ADC and "DERIVED" in image_type:
-        return by_name
-    what = "a T1 image" if gradient or not slow or not echo else "a proton density image"
-    if context.phases >= _DYNAMIC_PHASES:
-        return Verdict(Role.DCE, f"It is T1-weighted ({timing}), in {context.phases} phases", what)
+    long_echo = bool(echo and echo >= (_T2_SHORTEST_ECHO_MS if slow else _SINGLE_SHOT_ECHO_MS))
+    if (long_echo and not gradient) or (not echo and "T2" in image_type):
+        return _of_long_echo(acquisition, by_name, timing)
+    if echo and slow and repetition and not gradient and "IR" not in technique:
+        return Verdict(Role.OTHER, f"It is a proton density image ({timing})")
+    what = "a gradient echo" if gradient else "a T1 image"
+    if context.phases > 1:
+        return Verdict(Role.DCE, f"It is {what} ({timing}) in {context.phases} phases", what)
     if image_type & _DYNAMIC_TYPES or Named.DCE in named:
-        return Verdict(Role.DCE, f"It is T1-weighted ({timing}) and called dynamic", what)
-    weighting = "a gradient echo" if gradient else what
-    return Verdict(Role.OTHER, f"It is {weighting} ({timing or 'by its Image Type'})", weighting)
+        return Verdict(Role.DCE, f"It is {what} ({timing}) that is called dynamic", what)
+    return Verdict(Role.OTHER, f"It is {what} ({timing})", what)
 
 
-_NAMED_T1 = verdict_of(Named.T1, "description")
+def _of_long_echo(acquisition: Acquisition, by_name: Verdict, timing: str) -> Verdict:
+    named, technique = kinds_named(acquisition.description), acquisition.technique
+    # Diffusion images that have lost their own tags have the timing of a T2.
+    if by_name.role is Role.DWI and Named.T2 not in named:
+        return by_name
+    inverted = acquisition.inversion_time and "IR" in technique and "FS" not in technique
+    if inverted or Named.INVERSION in named:
+        return Verdict(Role.OTHER, f"It is an inversion recovery ({timing})")
+    if (acquisition.echo_time or 0) > _T2_LONGEST_ECHO_MS:
+        return Verdict(Role.OTHER, f"It shows only fluid ({timing})")
+    return Verdict(Role.T2, f"It is T2-weighted ({timing})")

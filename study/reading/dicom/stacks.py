@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from study.reading.dicom.image import Slice
-from study.reading.dicom.roles import is_diffusion, kind_of
+from study.reading.dicom.image import Acquisition, Slice
+from study.reading.dicom.roles import is_calculated, is_diffusion, kind_of
 from study.reading.diffusion import nominal_b_values
 from study.reading.geometry import SAME_COSINE, SAME_POSITION_MM, grid_through, unplaced_grid
+from study.reading.sources import key_of
 from study.volume import Floats, Grid
 
 _Key = TypeVar("_Key", bound=Hashable)
@@ -19,14 +20,27 @@ Layers = list[list[Slice]]
 """For each position in order, the slices that lie there."""
 
 
-@dataclass(frozen=True, eq=False)
+_DIXON = frozenset({"W", "WATER", "IP", "IN_PHASE", "OP", "OPP_PHASE", "OUT_OF_PHASE"})
+
+
+class Layout(NamedTuple):
+    """What the b-values or phases of one scan have in common."""
+
+    kind: str
+    variant: str
+    echo_time: float
+    size: tuple[int, int]
+    spacing: tuple[float, ...]
+    cosines: tuple[float, ...] = ()
+    slab: int = 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Stack:
     layers: Layers
     """Several slices at a position are gradient directions or repeats."""
     grid: Grid
-    placed: bool
-    name: tuple[object, ...]
-    """What sets it apart in its series."""
+    layout: Layout
     b_value: int | None
     phase: int = 0
     phases: int = 1
@@ -35,33 +49,49 @@ class Stack:
     def first(self) -> Slice:
         return self.layers[0][0]
 
-    def slices(self) -> Iterator[Slice]:
-        return (one for layer in self.layers for one in layer)
+    @property
+    def placed(self) -> bool:
+        return bool(self.layout.cosines)
+
+    @property
+    def key(self) -> str:
+        first = self.first
+        return key_of(
+            first.instance.series_uid, *self.layout, self.b_value, first.trace, self.phase
+        )
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        paths = (one.encoding.source.path for layer in self.layers for one in layer)
+        return tuple(dict.fromkeys(paths))
 
 
-def stacks_of(slices: Sequence[Slice], b0_is_unmarked: bool) -> list[Stack]:
+def stacks_of(slices: Sequence[Slice], b0_is_unmarked: bool) -> Iterator[Stack]:
     """`b0_is_unmarked`: the maker is known to write no b-value on images of b = 0."""
-    stacks = []
-    for kind, alike in _split(slices, _kind).items():
-        diffusion = kind[0] == "" and (
-            any(one.b_value for one in alike)
-            or is_diffusion(alike[0].acquisition, alike[0].b_value)
-        )
-        unmarked = (
-            0.0 if b0_is_unmarked and "DERIVED" not in alike[0].acquisition.image_type else None
-        )
-        values = {one: unmarked if one.b_value is None else one.b_value for one in alike}
-        nominal = nominal_b_values(b for b in values.values() if b is not None)
-        b_values = {
-            one: nominal[b] if diffusion and b is not None else None for one, b in values.items()
-        }
-        for parallel in _by_orientation(alike):
-            shells = _split(parallel, lambda one: (b_values[one], one.trace))  # noqa: B023
-            for (b_value, trace), shell in sorted(
-                shells.items(), key=lambda s: (s[0][0] or 0, not s[0][1])
-            ):
-                stacks += _stacks(shell, (*kind, b_value, trace), b_value)
-    return stacks
+    for layout, alike in _split(
+        slices, lambda s: _layout(s.acquisition, s.size, s.spacing)
+    ).items():
+        for cosines, parallel in _by_orientation(alike).items():
+            turned = layout._replace(cosines=tuple(round(cosine, 3) + 0.0 for cosine in cosines))
+            for b_value, shell in _shells(parallel, layout.kind, b0_is_unmarked):
+                yield from _stacks(shell, turned, b_value)
+
+
+def _shells(
+    slices: list[Slice], kind: str, b0_is_unmarked: bool
+) -> list[tuple[int | None, list[Slice]]]:
+    """By rising b-value, with the scanner's own trace apart from the directions that it joins."""
+    first = slices[0]
+    if kind or not (
+        any(s.b_value for s in slices) or is_diffusion(first.acquisition, first.b_value)
+    ):
+        return [(None, slices)]
+    nominal: dict[float | None, int | None] = {
+        None: 0 if b0_is_unmarked and "DERIVED" not in first.acquisition.image_type else None
+    }
+    nominal |= nominal_b_values(one.b_value for one in slices if one.b_value is not None).items()
+    shells = _split(slices, lambda one: (nominal[one.b_value], one.trace))
+    return [(b, shells[b, t]) for b, t in sorted(shells, key=lambda s: (s[0] or 0, not s[1]))]
 
 
 def _split(slices: Iterable[Slice], key: Callable[[Slice], _Key]) -> dict[_Key, list[Slice]]:
@@ -71,10 +101,16 @@ def _split(slices: Iterable[Slice], key: Callable[[Slice], _Key]) -> dict[_Key, 
     return groups
 
 
-def _kind(one: Slice) -> tuple[str, tuple[int, int], tuple[float, ...], float]:
-    spacing = tuple(round(mm, 3) for mm in one.spacing)
-    echo = round(one.acquisition.echo_time or 0, 1)
-    return kind_of(one.acquisition.image_type), one.size, spacing, echo
+@lru_cache(maxsize=256)
+def _layout(acquisition: Acquisition, size: tuple[int, int], spacing: tuple[float, ...]) -> Layout:
+    variant = [*sorted(acquisition.image_type & _DIXON), "calculated" * is_calculated(acquisition)]
+    return Layout(
+        kind=kind_of(acquisition.image_type),
+        variant=" ".join(variant).strip().lower(),
+        echo_time=round(acquisition.echo_time or 0, 1),
+        size=size,
+        spacing=tuple(round(mm, 3) for mm in spacing),
+    )
 
 
 @lru_cache(maxsize=256)
@@ -92,7 +128,7 @@ def _is_placed(one: Slice) -> bool:
     return len(one.position) == 3 and _in_plane(one.cosines, one.spacing) is not None
 
 
-def _by_orientation(slices: list[Slice]) -> list[list[Slice]]:
+def _by_orientation(slices: list[Slice]) -> dict[tuple[float, ...], list[Slice]]:
     groups: dict[tuple[float, ...], list[Slice]] = {}
     for cosines, members in _split(slices, lambda s: s.cosines if _is_placed(s) else ()).items():
         for known, group in groups.items():
@@ -105,25 +141,34 @@ def _by_orientation(slices: list[Slice]) -> list[list[Slice]]:
                 break
         else:
             groups[cosines] = members
-    return list(groups.values())
+    return groups
 
 
-def _stacks(slices: list[Slice], name: tuple[object, ...], b_value: int | None) -> Iterator[Stack]:
+def _stacks(slices: list[Slice], layout: Layout, b_value: int | None) -> Iterator[Stack]:
     first = slices[0]
     in_plane = _in_plane(first.cosines, first.spacing)
-    if in_plane is None or not _is_placed(first):
+    if in_plane is None or not layout.cosines:
         usable = len(first.spacing) == 2 and min(first.spacing) > 0
         aspect = first.spacing[0] / first.spacing[1] if usable else 1
-        grid = unplaced_grid((len(slices), *first.size), aspect)
-        yield Stack([[one] for one in sorted(slices, key=_as_written)], grid, False, name, b_value)
+        yield Stack(
+            layers=[[one] for one in sorted(slices, key=_as_written)],
+            grid=unplaced_grid((len(slices), *first.size), aspect),
+            layout=layout,
+            b_value=b_value,
+        )
         return
-    name = (*name, [round(cosine, 2) + 0.0 for cosine in first.cosines])
-    for slab, layers in enumerate(_slabs(slices, in_plane)):
-        phases = [layers] if b_value is not None else _phases(layers)
-        for phase, stack in enumerate(phases):
-            positions = np.array([layer[0].position for layer in stack])
-            grid = grid_through(positions, in_plane, first.size, first.thickness)
-            yield Stack(stack, grid, True, (*name, slab, phase), b_value, phase, len(phases))
+    for slab, of_slab in enumerate(_slabs(slices, in_plane)):
+        phases = [of_slab] if b_value is not None else _phases(of_slab)
+        for phase, layers in enumerate(phases):
+            positions = np.array([layer[0].position for layer in layers])
+            yield Stack(
+                layers=layers,
+                grid=grid_through(positions, in_plane, first.size, first.thickness),
+                layout=layout._replace(slab=slab),
+                b_value=b_value,
+                phase=phase,
+                phases=len(phases),
+            )
 
 
 def _slabs(slices: list[Slice], in_plane: Floats) -> list[Layers]:
@@ -153,11 +198,11 @@ def _slabs(slices: list[Slice], in_plane: Floats) -> list[Layers]:
 
 
 def _as_written(one: Slice) -> tuple[float, int, tuple[int, int], str]:
-    return one.image.number, one.frame, one.corner, one.image.uid
+    return one.instance.number, one.frame, one.corner, one.instance.uid
 
 
 def _in_time(one: Slice) -> tuple[object, ...]:
-    return one.phase or 0, one.seconds or 0, one.trigger_ms or 0, *_as_written(one)
+    return *one.moment(), *_as_written(one)
 
 
 def _phases(layers: Layers) -> list[Layers]:
@@ -171,7 +216,7 @@ def _phases(layers: Layers) -> list[Layers]:
         # With a slice missing, counting off each position's slices would mix the phases.
         marks: list[Callable[[Slice], object]] = [
             lambda one: one.phase,
-            lambda one: one.image.acquisition_number,
+            lambda one: one.instance.acquisition_number,
             lambda one: (one.seconds, one.trigger_ms),
         ]
         splits = [list(_split(in_time, mark).values()) for mark in marks]
