@@ -102,7 +102,7 @@ class Series:
             return self.window
         black, white = self.window
         low, bright, high = (np.percentile(tissue, (1, 75, 99.5)) - black) / (white - black)
-        return self.window if bright < 1 and min(high, 1) - max(low, 0) > 0.2 else None
+        return self.window if bright < 1.25 and min(high, 1) - max(low, 0) > 0.2 else None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

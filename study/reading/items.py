@@ -63,4 +63,4 @@ def _other_item(source: Source, head: bytes) -> Item:
     movie = head[4:8] in _MOVIE_BOXES or head[8:12] == b"AVI " or head.startswith(_OTHER_VIDEO)
     if movie and suffix not in _KINDS:
         return read_video(Video(source, ((0, source.size),)), source.digest())
-    raise Unreadable(PROGRAM if head[:2] == b"MZ" else _KINDS.get(suffix, "is not an image"))
+    raise Unreadable(_KINDS.get(suffix, PROGRAM if head[:2] == b"MZ" else "is not an image"))

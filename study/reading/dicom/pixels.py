@@ -98,6 +98,12 @@ def _dataset(source: Source) -> "Dataset":
         dataset = pydicom.dcmread(cast(BinaryIO, stream), force=True)
     if "TransferSyntaxUID" not in dataset.file_meta:
         dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
+    if (
+        dataset.file_meta.TransferSyntaxUID == pydicom.uid.JPEGExtended12Bit
+        and dataset.BitsStored > 8
+    ):
+        # pydicom will not hand this to GDCM, which decodes it: GDCM goes by the stream itself.
+        dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEGLossless
     return dataset
 
 

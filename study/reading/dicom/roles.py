@@ -91,7 +91,7 @@ def verdict_on(acquisition: Acquisition, context: Context) -> Verdict:
         return Verdict(Role.ADC, "Its values have the unit of a diffusion coefficient")
     if context.planes > 2:
         return Verdict(Role.OTHER, "It is a localiser: one series in three planes", "a localiser")
-    if is_diffusion(acquisition, context.b_value):
+    if context.b_value is not None or is_diffusion(acquisition, None):
         return _diffusion(acquisition, context, named)
     if context.slices <= _LOCALISER_SLICES and context.thickness >= _LOCALISER_THICKNESS_MM:
         return Verdict(Role.OTHER, "It is a localiser: a few thick slices", "a localiser")

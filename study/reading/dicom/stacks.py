@@ -20,6 +20,7 @@ Layers = list[list[Slice]]
 """For each position in order, the slices that lie there."""
 
 
+_B0_UNMARKED_BY = ("CANON", "TOSHIBA")
 _DIXON = frozenset({"W", "WATER", "IP", "IN_PHASE", "OP", "OPP_PHASE", "OUT_OF_PHASE"})
 
 
@@ -66,32 +67,42 @@ class Stack:
         return tuple(dict.fromkeys(paths))
 
 
-def stacks_of(slices: Sequence[Slice], b0_is_unmarked: bool) -> Iterator[Stack]:
-    """`b0_is_unmarked`: the maker is known to write no b-value on images of b = 0."""
-    for layout, alike in _split(
-        slices, lambda s: _layout(s.acquisition, s.size, s.spacing)
-    ).items():
+def stacks_of(scans: Sequence[Sequence[Slice]]) -> list[list[Stack]]:
+    """The stacks of each series of a study."""
+    weighted = {_layout_of(one) for slices in scans for one in slices if one.b_value}
+    return [list(_stacks_of_series(slices, weighted)) for slices in scans]
+
+
+def _stacks_of_series(slices: Sequence[Slice], weighted: set[Layout]) -> Iterator[Stack]:
+    for layout, alike in _split(slices, _layout_of).items():
         for cosines, parallel in _by_orientation(alike).items():
             turned = layout._replace(cosines=tuple(round(cosine, 3) + 0.0 for cosine in cosines))
-            for b_value, shell in _shells(parallel, layout.kind, b0_is_unmarked):
+            for b_value, shell in _shells(parallel, layout, weighted):
                 yield from _stacks(shell, turned, b_value)
 
 
 def _shells(
-    slices: list[Slice], kind: str, b0_is_unmarked: bool
+    slices: list[Slice], layout: Layout, weighted: set[Layout]
 ) -> list[tuple[int | None, list[Slice]]]:
     """By rising b-value, with the scanner's own trace apart from the directions that it joins."""
-    first = slices[0]
-    if kind or not (
-        any(s.b_value for s in slices) or is_diffusion(first.acquisition, first.b_value)
-    ):
+    acquisition = slices[0].acquisition
+    b_values = [one.b_value for one in slices if one.b_value is not None]
+    # Where each b-value is a series, only its likeness to the others may tell b = 0 from a T2.
+    like_others = b_values and layout.echo_time and layout in weighted
+    if layout.kind or not (like_others or is_diffusion(acquisition, max(b_values, default=None))):
         return [(None, slices)]
+    # Where no image has a b-value, an anonymiser has taken them, and their absence says nothing.
+    unmarked_is_0 = weighted and acquisition.maker.startswith(_B0_UNMARKED_BY)
     nominal: dict[float | None, int | None] = {
-        None: 0 if b0_is_unmarked and "DERIVED" not in first.acquisition.image_type else None
+        None: 0 if unmarked_is_0 and "DERIVED" not in acquisition.image_type else None
     }
-    nominal |= nominal_b_values(one.b_value for one in slices if one.b_value is not None).items()
+    nominal |= nominal_b_values(b_values).items()
     shells = _split(slices, lambda one: (nominal[one.b_value], one.trace))
     return [(b, shells[b, t]) for b, t in sorted(shells, key=lambda s: (s[0] or 0, not s[1]))]
+
+
+def _layout_of(one: Slice) -> Layout:
+    return _layout(one.acquisition, one.size, one.spacing)
 
 
 def _split(slices: Iterable[Slice], key: Callable[[Slice], _Key]) -> dict[_Key, list[Slice]]:

@@ -9,7 +9,7 @@ from functools import partial
 from study.reading import limits
 from study.reading.choosing import complete, with_choices
 from study.reading.dicom.image import DicomImage, Slice
-from study.reading.dicom.roles import Context, verdict_on
+from study.reading.dicom.roles import Context, is_diffusion, verdict_on
 from study.reading.dicom.series import series_of
 from study.reading.dicom.stacks import Stack, stacks_of
 from study.reading.diffusion import join_diffusion_sets
@@ -19,7 +19,6 @@ from study.reading.sources import blaming, key_of
 from study.reading.video import Video, read_video
 from study.series import Clip, Role, Series, Skipped, SourceImage, Study
 
-_UNMARKED_B0 = ("CANON", "TOSHIBA")
 _SMALL_FIELD_MM = 300
 _SINGLE_SHOT = re.compile(r"(?i)haste|ssfse|(?<![a-z])ssh|h2d1")
 
@@ -31,14 +30,10 @@ def dicom_study(holder: str, images: Sequence[DicomImage]) -> tuple[Study, list[
     for image in images:
         for one in image.slices:
             by_series[image.instance.series_uid].append(one)
-    # Where no image has a b-value, an anonymiser has taken them, and their absence says nothing.
-    marked = any(one.b_value for slices in by_series.values() for one in slices)
     scans: list[list[Stack]] = []
-    for slices in by_series.values():
+    for stacks in stacks_of(list(by_series.values())):
         scans.append([])
-        for stack in stacks_of(
-            slices, marked and slices[0].acquisition.maker.startswith(_UNMARKED_B0)
-        ):
+        for stack in stacks:
             try:
                 limits.check_size(*stack.grid.shape)
                 scans[-1].append(stack)
@@ -60,7 +55,8 @@ def roles_among(samples: Mapping[DicomImage, int]) -> frozenset[Role]:
     for image, count in samples.items():
         for one in image.slices[:: max(1, len(image.slices) - 1)]:
             slices = count * len(image.slices)
-            context = Context(b_value=one.b_value, slices=slices, thickness=one.thickness)
+            b_value = one.b_value if is_diffusion(one.acquisition, one.b_value) else None
+            context = Context(b_value=b_value, slices=slices, thickness=one.thickness)
             roles.add(verdict_on(one.acquisition, context).role)
         if not image.slices:
             roles.add(Role.ENDOSCOPY)
