@@ -128,7 +128,7 @@ def table(w: MainWindow) -> list[Group]:
         ]),
         (RECENT, []),
         ("File", [
-            switch("Worklist", lambda: pages.current is Page.WORKLIST, pages.show_worklist, "Ctrl+L", "worklist"),
+            switch("Worklist", lambda: pages.current is Page.WORKLIST, files.show_worklist, "Ctrl+L", "worklist"),
             Command("Scan a folder of studies…", files.ask_for_worklist, "Ctrl+Shift+L"),
             Command("Next study", partial(files.step, 1), "Ctrl+N", when=partial(files.neighbour, 1)),
             Command("Previous study", partial(files.step, -1), "Ctrl+B", when=partial(files.neighbour, -1)),

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog
-from study.reading.worklist import Listing
 
 from app.window import identity
 from app.window.actions import EARLIER, RECENT, Command
 from app.window.pages import Page
 from app.window.widgets import ask, choose
+from study.reading.worklist import Listing
 from study.series import Clip, Study
 from study.store import database
 from study.store.database import Recent
@@ -64,6 +64,12 @@ class Files:
     def scan(self, folder: Path) -> None:
         self._worklist.scan(folder)
         self._window.pages.go(Page.WORKLIST)
+
+    def show_worklist(self, shown: bool) -> None:
+        worklist = self._worklist
+        if shown and worklist.folder and not (worklist.model.listings or worklist.worker.jobs):
+            worklist.scan(worklist.folder)
+        self._window.pages.show_worklist(shown)
 
     def open_known(self, known: Listing | Recent) -> None:
         self._opening.open([Path(path) for path in known.paths], known.key)

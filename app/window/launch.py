@@ -1,5 +1,6 @@
 """Starts the window."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from app.window.main_window import MainWindow
+from app.window.importing import import_pyqtgraph
 from app.window.theme import apply_theme
 from app.window.worker import explain
 
@@ -20,6 +21,10 @@ def run(
     paths: Sequence[Path], *, demo: bool = False, device: str = "auto", weights: Sequence[Path] = ()
 ) -> int:
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.disable()  # Until the window's collector takes over.
+    import_pyqtgraph()
+    from app.window.main_window import MainWindow
+
     application = QApplication(["vesica"])
     application.setApplicationName("Vesica")
     application.setDesktopFileName("vesica")

@@ -19,6 +19,7 @@ from app.window.roles import Roles
 from app.window.saving import Saving
 from app.window.session import Session
 from app.window.status import Notice, StatusBar
+from app.window.theme import style_sheet
 from app.window.widgets import Line, ask, counted, having, stack
 from app.window.worker import Collector, Worker
 from study.clinical import ClinicalRecord
@@ -54,6 +55,7 @@ class MainWindow(QMainWindow):
         )
         self._identity_hidden = self._abandoning = False
         self._lay_out()
+        self.setStyleSheet(style_sheet())
         self._connect()
         self.resize(1366, 768)
         if not preferences.restore(self):
@@ -108,16 +110,18 @@ class MainWindow(QMainWindow):
         self.opening.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.isHidden():
+            return
         if not self._abandoning and (fault := self.saving.flush()):
             question = "Your latest changes cannot be saved. Quit and lose them?"
             ask(self, question, fault, {"Quit and lose them": self._abandon})
             event.ignore()
             return
-        self._abandoning = True
         self._close_dialogs()
         preferences.store(self)
         self.hide()
         self.predicting.cancel()
+        self._exports.wait()
         for worker in self._workers:
             worker.close()
         self.saving.close()
@@ -163,7 +167,7 @@ class MainWindow(QMainWindow):
         pages.changed.connect(self._follow_page)
         pages.worklist.model.modelReset.connect(self._refresh)
         pages.cystoscopy.frame_changed.connect(self.results.follow_frame)
-        pages.cystoscopy.mark_wanted.connect(predicting.start)
+        pages.cystoscopy.mark_wanted.connect(predicting.read_frame)
         self.lesions.navigated.connect(self._show_panes)
         self.opacity.valueChanged.connect(lambda percent: state.overlays.set_opacity(percent / 100))
         self.status.skipped.clicked.connect(lambda: self.roles.show_dialog(skipped=True))
@@ -172,9 +176,9 @@ class MainWindow(QMainWindow):
     def _switch_study(self) -> None:
         work = self.session.work
         self.predicting.cancel()
-        self._close_dialogs()
         self.state.open(self.session.study, work.findings if work else None)
         self.panel.form.show_record(self.session.record)
+        self._close_dialogs()
         self.notice.clear()
         self._show_record()
         self._show_identity()
@@ -239,6 +243,8 @@ class MainWindow(QMainWindow):
         """A question about one study must never be answered for the next."""
         for dialog in self.findChildren(QDialog):
             dialog.close()
+        if popup := QApplication.activePopupWidget():
+            popup.close()
 
     def _abandon(self) -> None:
         self._abandoning = True

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.report.content import kept_frames
+from app.window.importing import import_engine
 from app.window.session import Session
 from app.window.worker import Job, Worker
 from inference.results import FrameResult, MriScorer
@@ -26,10 +26,9 @@ _LONGEST_WAIT_SECONDS = 0.5
 
 
 def make_engine(device: str, weights: Sequence[Path]) -> Engine:
+    import_engine()
     from inference.engine import Engine
 
-    # torch's modules stay for good, and walking them would stall the window at each collection.
-    gc.freeze()
     return Engine(device, weights)
 
 
@@ -78,10 +77,15 @@ class Predicting(QObject):
         if self._session.needs_mri:
             read = partial(self._read_mri, study)
             self._submit("Reading the MRI", read, self._session.set_scorer, self._mri_failed)
-        if frames := self._session.unread([*filter(None, [first]), *self._frames(study)]):
-            classify = partial(self._classify, frames)
-            self._submit("Reading frames", classify, self._session.add_frames, self._frames_failed)
+        self._read_frames([*filter(None, [first]), *self._frames(study)])
         self.changed.emit()
+
+    def read_frame(self, frame: Frame) -> None:
+        """Ahead of the others that are waiting, but without resuming what was cancelled."""
+        if self.running and not self._session.needs_mri:
+            self.start(frame)
+        else:
+            self._read_frames([frame])
 
     def cancel(self) -> None:
         self._waiting.stop()
@@ -117,8 +121,14 @@ class Predicting(QObject):
         work = self._session.work
         return (kept_frames(study, work.findings) if work else []) + study.frames()
 
+    def _read_frames(self, wanted: list[Frame]) -> None:
+        if frames := self._session.unread(wanted):
+            classify = partial(self._classify, frames)
+            self._submit("Reading frames", classify, self._session.add_frames, self._frames_failed)
+
     def _submit(self, title: str, *callbacks: Callable[..., object]) -> None:
         self._jobs.append(self.worker.submit(title, *callbacks))
+        self.changed.emit()
 
     def _mri_failed(self, message: str) -> None:
         self.mri_fault = message

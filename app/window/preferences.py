@@ -1,8 +1,9 @@
-"""How the reader left the window. Holds nothing of any patient."""
+"""How the reader left the window."""
 
 from __future__ import annotations
 
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QSettings
@@ -22,7 +23,8 @@ def restore(window: MainWindow) -> bool:
     """Returns whether the window has had a size before."""
     try:
         settings = _settings()
-    except InputError:
+        _keep_dialog_history_private()
+    except (InputError, OSError):
         return False
     kept = {key: settings.value(key) for key in settings.allKeys()}
     state = window.state
@@ -39,6 +41,8 @@ def restore(window: MainWindow) -> bool:
     for name, section in window.panel.sections.items():
         if unfolded := kept.get(f"unfolded/{name}"):
             section.heading.setChecked(unfolded == "yes")
+    if folder := kept.get("worklist"):
+        window.pages.worklist.folder = Path(str(folder))
     window.pages.splitter.restoreState(_bytes(kept.get("splitter")))
     return window.restoreGeometry(_bytes(kept.get("geometry")))
 
@@ -58,6 +62,7 @@ def store(window: MainWindow) -> None:
         "layout": str(state.layout),
         "colours": state.overlays.colour_map,
         "opacity": str(window.opacity.value()),
+        "worklist": str(window.pages.worklist.folder or ""),
         "splitter": window.pages.splitter.saveState(),
         "geometry": window.saveGeometry(),
         **{name: "yes" if on else "no" for name, on in switches.items()},
@@ -71,6 +76,13 @@ def store(window: MainWindow) -> None:
 
 def _settings() -> QSettings:
     return QSettings(str(data_folder() / "window.ini"), QSettings.Format.IniFormat)
+
+
+def _keep_dialog_history_private() -> None:
+    """Qt's own file dialog records the folders that it visits, and those bear patients' names."""
+    folder = data_folder() / "dialogs"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(folder))
 
 
 def _bytes(value: object) -> QByteArray:

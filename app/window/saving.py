@@ -70,7 +70,10 @@ class Saving(QObject):
         self.keep_only()
 
     def _write(self) -> None:
-        if self.unsaved and not self._writing:
+        if not self.unsaved and self.fault:
+            self.fault = ""
+            self.changed.emit()
+        elif self.unsaved and not self._writing:
             self._writing, batch = True, dict(self.unsaved)
             self.worker.submit(
                 "", lambda job: database.write(batch), partial(self._written, batch), self._failed

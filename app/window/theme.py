@@ -62,6 +62,10 @@ def apply_theme(application: QApplication) -> None:
     font = application.font()
     font.setPixelSize(12)
     application.setFont(font)
-    sheet = Template((resources.FOLDER / "theme.qss").read_text(encoding="utf-8"))
-    application.setStyleSheet(sheet.substitute(COLOURS, icons=_ICONS.as_posix()))
     application.setWindowIcon(icon("vesica"))
+
+
+def style_sheet() -> str:
+    """Set on the finished window: under a style sheet, each nesting of a widget restyles it."""
+    sheet = Template((resources.FOLDER / "theme.qss").read_text(encoding="utf-8"))
+    return sheet.substitute(COLOURS, icons=_ICONS.as_posix())

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QPushButton, QTableView, QVBoxLayout, QWidget
-from study.reading.worklist import Listing, scan_folder
 
 from app.window import identity
 from app.window.theme import icon
 from app.window.widgets import Line, plain_table
 from app.window.worker import Job, Worker
 from app.window.worklist_model import WorklistModel
+from study.reading.worklist import Listing, scan_folder
 from study.series import Study
 from study.store.work import worklist_cache
 
@@ -28,6 +28,8 @@ class Worklist(QWidget):
         super().__init__()
         self.worker = Worker("worklist", self)
         self.model = WorklistModel()
+        self.folder: Path | None = None
+        """The one that was scanned last, in this run or an earlier one."""
         self.search = QLineEdit(placeholderText="Search by name, ID, date, sequence or state")
         self.search.setAccessibleName("Search")
         self.search.setClearButtonEnabled(True)
@@ -74,6 +76,7 @@ class Worklist(QWidget):
                 self.failed.emit(f"{folder}: it holds no studies")
 
         self.list_studies((), ())
+        self.folder = folder.absolute()
         self.worker.submit("Scanning", read, finish, self.failed.emit)
 
     def list_studies(self, studies: Sequence[Study], paths: Sequence[Path]) -> None:

@@ -4,6 +4,7 @@ import threading
 import pytest
 from PySide6.QtCore import Qt
 
+from app.window.importing import import_engine
 from app.window.theme import apply_theme
 from tests.app.window.reader import Reader, pause, wait_for
 from tests.app.window.studies import write_frames, write_mri
@@ -11,6 +12,8 @@ from tests.app.window.studies import write_frames, write_mri
 
 @pytest.fixture(scope="session")
 def weights(tmp_path_factory):
+    import_engine()
+    gc.freeze()
     from tests.networks import frame_weights, mri_weights
 
     return mri_weights(tmp_path_factory.mktemp("mri")), frame_weights(
@@ -39,7 +42,6 @@ def themed(qapp):
     palette, font = qapp.palette(), qapp.font()
     apply_theme(qapp)
     yield
-    qapp.setStyleSheet("")
     qapp.setPalette(palette)
     qapp.setFont(font)
 

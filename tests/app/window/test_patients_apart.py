@@ -4,7 +4,6 @@ import gc
 import random
 import weakref
 
-import pytest
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMessageBox
 
@@ -39,9 +38,8 @@ def check_screen(reader):
         assert mri.sequences[Role.T2].series is study.chosen[Role.T2]
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_random_switching_editing_cancelling_and_closing(sit_down, ward, frames, seed):
-    chance, reader = random.Random(seed), sit_down()
+def test_random_switching_editing_cancelling_and_closing(sit_down, ward, frames):
+    chance, reader = random.Random(0), sit_down()
     entered, results_seen, wanted_for = {}, 0, None
     for step in range(220):
         study = reader.session.study

@@ -75,6 +75,14 @@ def test_a_folder_without_studies_says_so(reader, tmp_path):
     assert tmp_path.name in reader.window.notice.text
 
 
+def test_the_folder_is_remembered(listed, sit_down):
+    listed.close()
+    again = sit_down()
+    again.press("Ctrl+L")
+    again.settle()
+    assert len(column(again, "ID")) == 4
+
+
 def test_recent_studies_open_again(reading, sit_down, ward):
     reading.drop(ward / "p2")
     reading.close()
