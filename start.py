@@ -42,6 +42,8 @@ def main() -> int:
     if task == "test":
         failed = [" ".join(check) for check in CHECKS if run(PROGRAMS / check[0], *check[1:])]
         sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
+    if sys.platform == "linux":
+        run(PROGRAMS / "vesica", "menu")
     print(f"Installed. From now on, start Vesica with {PROGRAMS / 'vesica'}", flush=True)
     return run(PROGRAMS / "vesica", "demo") if task == "demo" else 0
 

@@ -190,6 +190,8 @@ def _json_table(path: Path, content: bytes) -> Table:
             text = "" if value is None else str(value).strip()
             if not (name := headings.name(key)):
                 ignored[key] = None
+            elif isinstance(value, tuple | list):
+                raise InputError(path, f"{key} must be a single value")
             elif cells.setdefault(name, text) != text:
                 raise InputError(path, f"{name} is given twice, with different values")
         rows.append(Row(number, cells))

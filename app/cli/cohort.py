@@ -1,7 +1,5 @@
 """What `train` and `evaluate` share: the table of cases going in, and the results coming out."""
 
-import csv
-import io
 import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
@@ -35,7 +33,8 @@ def add_cohort(parser: ArgumentParser) -> None:
 
 def require_extra(command: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
-        cause = 'needs the optional packages; in Vesica\'s folder, run: pip install -e ".[train]"'
+        install = 'python -m pip install -c requirements.lock -e ".[train]"'
+        cause = f"needs the optional packages; in Vesica's folder, run: {install}"
         raise InputError(f"vesica {command}", cause)
 
 
@@ -81,20 +80,16 @@ def check_output(folder: Path, cohort: "Cohort", names: Sequence[str]) -> None:
 def write_results(
     folder: Path, predictions: "Predictions", title: str, notes: Sequence[str]
 ) -> None:
+    from app.export.spreadsheet import csv_bytes
     from inference.wording import RESEARCH_USE
     from models.training.cohort.page import results_page
 
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        ["'" + c if c.startswith(("=", "+", "-", "@")) else c for c in row]
-        for row in _prediction_rows(predictions)
-    )
-    write_whole(folder / PREDICTIONS_FILE, text.getvalue().encode("utf-8-sig"))
+    write_whole(folder / PREDICTIONS_FILE, csv_bytes(list(_prediction_rows(predictions))))
     page = results_page(predictions, title, [*notes, RESEARCH_USE])
     write_whole(folder / PAGE_FILE, page.encode(errors="replace"))
 
 
-def _prediction_rows(predictions: "Predictions") -> Iterator[list[str]]:
+def _prediction_rows(predictions: "Predictions") -> Iterator[list[str | float | None]]:
     question, folds = predictions.cohort.question, predictions.folds
     classes = question.classes if len(question.classes) > 2 else ()
     numbers = zip(
@@ -106,10 +101,10 @@ def _prediction_rows(predictions: "Predictions") -> Iterator[list[str]]:
     yield ["row", "case", "patient_id", "label", "fold", "score", "probability", *classes]
     for index, (case, values) in enumerate(zip(predictions.cohort.cases, numbers, strict=True)):
         yield [
-            str(case.row),
+            case.row,
             case.name,
             case.patient,
             question.classes[case.label],
-            "" if folds is None else str(folds[index] + 1),
-            *("" if math.isnan(value) else f"{value:.6f}" for value in values),
+            None if folds is None else int(folds[index] + 1),
+            *(None if math.isnan(value) else round(float(value), 6) for value in values),
         ]

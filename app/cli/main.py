@@ -19,6 +19,7 @@ COMMANDS = {
     "batch": "write a report for each study of a cohort, and one table of results",
     "train": "train, cross-validate and calibrate a network on your own cases",
     "evaluate": "measure weights on labelled cases",
+    "menu": "add Vesica to the desktop's application menu (Linux)",
     "doctor": "check this installation and say how to mend it",
 }
 

@@ -6,27 +6,23 @@ from io import BytesIO
 from pathlib import Path
 
 import highdicom
-import numpy as np
-from highdicom import UID, pm
+from highdicom import UID
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.uid import EncapsulatedPDFStorage, ExplicitVRLittleEndian
 
-from app.export.dicom_source import new_instance, reference, references
+from app.export.dicom_source import new_instance, reference
+from app.export.parametric_map import parametric_map
 from app.export.structured_report import structured_report
 from app.files import make_folder, write_whole
 from app.report.content import Report, Section
 from app.report.pdf import key_pictures, pdf_bytes
-from inference.results import MapKind, SequenceResult
-from inference.wording import MAP_NAMES, RESEARCH_USE
 from study.errors import InputError
 from study.progress import Progress, silent
 from study.series import SourceImage, Study
 from study.volume import Rgb
 
 _FIRST_SERIES = 9001
-_LEVELS = 10_000
-"""A heatmap's full strength as a stored value."""
 
 
 def can_write_dicom(study: Study) -> bool:
@@ -75,9 +71,8 @@ def _objects(report: Report, source: Dataset, progress: Progress) -> Iterator[tu
     if mri := report.mri:
         for done, (role, sequence) in enumerate(mri.sequences.items()):
             progress("Writing heatmaps", done, len(mri.sequences))
-            if mri.default_map in sequence.heatmaps and sequence.series.source_images:
-                number = _FIRST_SERIES + 3 + done
-                yield f"heatmap-{role}", _parametric_map(sequence, mri.default_map, number)
+            if heatmap := parametric_map(sequence, mri.default_map, _FIRST_SERIES + 3 + done):
+                yield f"heatmap-{role}", heatmap
 
 
 def _encapsulated(pdf: bytes, source: Dataset, series_number: int) -> Dataset:
@@ -121,36 +116,3 @@ def _capture(
     capture.BodyPartExamined = "BLADDER"
     capture.BurnedInAnnotation = "YES"
     return capture
-
-
-def _parametric_map(sequence: SequenceResult, kind: MapKind, series_number: int) -> Dataset:
-    volume = sequence.heatmaps[kind].volume
-    grid = volume.grid
-    between, rows, columns = grid.spacing.tolist()
-    down, across = (grid.affine[:3, 1:3] / (rows, columns)).T
-    corners = grid.to_patient([(index, 0, 0) for index in range(grid.shape[0])])
-    sources = references(sequence.series.source_images)
-    mapping = pm.RealWorldValueMapping(
-        lut_label="strength",
-        lut_explanation=f"{MAP_NAMES[kind]} strength, 0 to 1",
-        unit=codes.UCUM.NoUnits,
-        value_range=(0, _LEVELS),
-        slope=1 / _LEVELS,
-        intercept=0,
-    )
-    heatmap = pm.ParametricMap(
-        sources,
-        (volume.values.clip(0, 1) * _LEVELS).round().astype(np.uint16),
-        device_serial_number="none",
-        contains_recognizable_visual_features=False,
-        real_world_value_mappings=[mapping],
-        voi_lut_transformations=[highdicom.VOILUTTransformation(_LEVELS / 2, _LEVELS)],
-        pixel_measures=highdicom.PixelMeasuresSequence((rows, columns), between),
-        plane_orientation=highdicom.PlaneOrientationSequence("PATIENT", [*across, *down]),
-        plane_positions=[highdicom.PlanePositionSequence("PATIENT", at) for at in corners.tolist()],
-        series_description=f"Vesica {sequence.series.role} {MAP_NAMES[kind]}, research only",
-        **new_instance(UID(), series_number),
-    )
-    heatmap.BodyPartExamined = "BLADDER"
-    heatmap.ImageComments = RESEARCH_USE
-    return heatmap

@@ -1,7 +1,6 @@
 """What ties a new DICOM object to the study that it came from."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 from highdicom import UID
@@ -23,22 +22,12 @@ EQUIPMENT: dict[str, Any] = {
 _IDENTITY = ("PatientID", "PatientName", "AccessionNumber", "StudyID")
 _REQUIRED = ("PatientBirthDate", "PatientSex", "StudyDate", "StudyTime", "ReferringPhysicianName")
 _OPTIONAL = ("IssuerOfPatientID", "StudyDescription", "FrameOfReferenceUID", "Modality")
+_SIZE = ("Rows", "Columns", "NumberOfFrames", "PerFrameFunctionalGroupsSequence")
 _UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
-_GEOMETRY = (
-    "Rows",
-    "Columns",
-    "NumberOfFrames",
-    "PixelSpacing",
-    "SliceThickness",
-    "ImagePositionPatient",
-    "ImageOrientationPatient",
-    "SharedFunctionalGroupsSequence",
-    "PerFrameFunctionalGroupsSequence",
-)
 
 
 def reference(image: SourceImage) -> Dataset:
-    """The image's identity and geometry alone, so that a scanner's faults are not passed on."""
+    """The image's identity and size alone, so that a scanner's faults are not passed on."""
     header, clean = image.header(), Dataset()
     clean.SpecificCharacterSet = EQUIPMENT["specific_character_set"]
     with warnings.catch_warnings(action="ignore"):
@@ -50,14 +39,8 @@ def reference(image: SourceImage) -> Dataset:
                 value = ""
             if value or keyword in _REQUIRED:
                 setattr(clean, keyword, value or None)
-        clean.update({header[name].tag: header[name] for name in _GEOMETRY if name in header})
+        clean.update({header[name].tag: header[name] for name in _SIZE if name in header})
     return clean
-
-
-def references(images: Sequence[SourceImage]) -> list[Dataset]:
-    """Each object once; of multi-frame objects the first, as highdicom takes no more."""
-    single = images[:1] if images[0].frame else images
-    return list({item.SOPInstanceUID: item for item in map(reference, single)}.values())
 
 
 def new_instance(series_uid: str, series_number: int, instance_number: int = 1) -> dict[str, Any]:

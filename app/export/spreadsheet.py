@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from app.files import write_whole
@@ -15,7 +15,7 @@ def write_tables(stem: Path, columns: Sequence[str], rows: Sequence[Mapping[str,
     """The workbook is for spreadsheets, which drop a CSV file's leading zeros."""
     lines: list[Sequence[Cell]] = [columns]
     lines += ([_printable(row.get(name)) for name in columns] for row in rows)
-    write_whole(stem.with_suffix(".csv"), _csv(lines))
+    write_whole(stem.with_suffix(".csv"), csv_bytes(lines))
     write_whole(stem.with_suffix(".xlsx"), _workbook(lines))
 
 
@@ -25,7 +25,7 @@ def _printable(cell: Cell) -> Cell:
     return cell
 
 
-def _csv(lines: Sequence[Sequence[Cell]]) -> bytes:
+def csv_bytes(lines: Iterable[Sequence[Cell]]) -> bytes:
     def inert(cell: Cell) -> Cell:
         # Where the list separator is a semicolon, each one starts a new cell.
         return re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", cell) if isinstance(cell, str) else cell

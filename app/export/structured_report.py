@@ -15,6 +15,7 @@ from study.findings import Findings, Lesion, Measurement, Shape
 from study.measuring import REGIONS, nearest_slice, outlines
 from study.series import Series, Study
 from study.virads import INVASION
+from viewer.stack import hangable
 
 _SCHEME = "99VESICA"
 _ARBITRARY = Code("[arb'U]", "UCUM", "arbitrary unit")
@@ -26,7 +27,7 @@ def structured_report(
     study: Study, findings: Findings, source: Dataset, series_number: int
 ) -> Dataset | None:
     """A group for each lesion and for each measurement; a lesion's share one tracking UID."""
-    series = {item.key: item for item in study.series if item.source_images}
+    series = {item.key: item for item in hangable(study) if item.source_images}
     evidence = {source.SOPInstanceUID: source}
     groups: list[Any] = [_lesion_group(lesion) for lesion in findings.lesions]
     for number, measurement in enumerate(findings.measurements, 1):

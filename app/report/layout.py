@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from unicodedata import bidirectional
+from unicodedata import bidirectional, east_asian_width
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QTextLayout, QTextLine, QTextOption
@@ -59,6 +59,9 @@ Flow = list[Block]
 
 def text(content: str, width: float, style: Style = BODY, align: Qt.AlignmentFlag = LEFT) -> Flow:
     """Plain text, a block for each line."""
+    if any(east_asian_width(sign) == "W" for sign in content):
+        # Qt fakes their bold by printing each character twice, which a search then stumbles on.
+        style = replace(style, bold=False)
     font = _font(style)
     option = QTextOption(align | Qt.AlignmentFlag.AlignAbsolute)
     option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)

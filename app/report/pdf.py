@@ -1,7 +1,9 @@
 """A report's pages, and the ways out for them: a PDF file, a printer, pictures."""
 
 import os
+import re
 import sys
+import unicodedata
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -61,7 +63,7 @@ def pdf_bytes(report: Report, progress: Progress = silent) -> bytes:
     writer.setTitle(f"Bladder report: {patient_line(report)}")
     writer.setCreator(f"Vesica {VERSION}")
     paint_report(report, writer, progress)
-    return bytes(buffer.data().data())
+    return _searchable(bytes(buffer.data().data()))
 
 
 def paint_report(report: Report, device: QPagedPaintDevice, progress: Progress = silent) -> None:
@@ -140,6 +142,27 @@ def _pages(report: Report, progress: Progress) -> tuple[list[Flow], QSizeF]:
         gap(_TOP) + body + gap(height - height_of(body)) + footer(number, len(bodies))
         for number, body in enumerate(bodies, 1)
     ], size
+
+
+def _searchable(pdf: bytes) -> bytes:
+    """Qt says that a space is a tab and an Arabic letter its joined shape; a search finds neither.
+
+    Each code is replaced by one of the same length, so the file's offsets hold.
+    """
+
+    def typed(code: re.Match[bytes]) -> bytes:
+        letter = unicodedata.normalize("NFKC", chr(int(code[1], 16))).replace("\t", " ")
+        return b"<%04X>" % ord(letter) if len(letter) == 1 and ord(letter) <= 0xFFFF else code[0]
+
+    def mended(entry: re.Match[bytes]) -> bytes:
+        return entry[1] + re.sub(rb"<(0009|2F[0-D].|F[B-E]..)>", typed, entry[3])
+
+    listed_or_single = rb"(<(\w{4})> (?:<\w{4}> (?=\[)|<\2> ))(.+)"
+    return re.sub(
+        rb"(?s)beginbfrange.*?endbfrange",
+        lambda table: re.sub(listed_or_single, mended, table[0]),
+        pdf,
+    )
 
 
 def _rendered(flow: Flow, size: QSizeF, scale: float, left: float) -> QImage:

@@ -11,9 +11,10 @@ from inference.results import FAINT, Heatmap
 from models.scope import find_scope
 from study.measuring import as_point, describe, nearest_slice, outlines
 from study.series import SEQUENCES, Frame, Role, Series, Study
-from study.volume import Floats, Point, Rgb, Values
+from study.volume import Floats, Point, Reorientation, Rgb, Values
 from viewer import colours
 from viewer.labels import orientation_letters, series_title
+from viewer.stack import hangable
 
 HEAT = colours.heat_table(FAINT, opacity=0.6)
 MOST_SUSPICIOUS = 6
@@ -62,7 +63,7 @@ def chosen_series(study: Study) -> list[Series]:
 def places(report: Report) -> list[Place]:
     """The reader's key images and lesions, then the heatmaps' peaks that those do not show."""
     findings, study = report.findings, report.study
-    series = {item.key: item for item in study.series}
+    series = {item.key: item for item in hangable(study)}
     found = []
     for number, image in enumerate(findings.key_images, 1):
         if shown := series.get(image.series_key):
@@ -176,7 +177,7 @@ def _tile(report: Report, place: Place, series: Series) -> Tile:
         return replace(tile, absent="Does not cover this place")
     if report.options.anonymous and _may_show_identity(series, index):
         return replace(tile, absent="Left out: it may show identity")
-    change = series.grid.to_radiological()
+    change = series.grid.to_radiological() if series.calibrated else Reorientation(False, ())
     grid = series.grid.reoriented(change)
     size = np.array(grid.shape[1:])
     span = min(place.span, float((size * grid.spacing[1:]).max()))

@@ -41,6 +41,7 @@ from study.measuring import describe, format_size, format_value
 from study.series import Patient, Study
 from study.virads import INVASION, propose, timing_cautions
 from viewer.labels import series_title
+from viewer.stack import hangable
 
 _GUTTER = 18
 _DIAGRAM = 128
@@ -174,7 +175,7 @@ def _findings(report: Report, width: float) -> Flow:
         flow += beside((0, table), (width - _DIAGRAM, diagram))
     else:
         flow += text("The reader has recorded no lesion.", width)
-    titles = {series.key: series_title(series) for series in report.study.series}
+    titles = {series.key: series_title(series) for series in hangable(report.study)}
     others = [
         f"{titles[item.series_key]}: {', '.join(describe(item))}"
         for item in findings.measurements
