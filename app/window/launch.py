@@ -1,6 +1,7 @@
 """Starts the window."""
 
 import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ def run(
     paths: Sequence[Path], *, demo: bool = False, device: str = "auto", weights: Sequence[Path] = ()
 ) -> int:
     sys.setswitchinterval(_SWITCH_SECONDS)
+    # numpy's matrices are small here, and its threads would only fight torch's for the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()  # Until the window's collector takes over.
     import_pyqtgraph()
     from app.window.main_window import MainWindow

@@ -41,6 +41,9 @@ class SeriesDialog(QDialog):
         self.table.setWordWrap(True)
         for header in (self.table.horizontalHeader(), self.table.verticalHeader()):
             header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.table.horizontalHeader().setSectionResizeMode(2, QHeaderView.ResizeMode.Fixed)
+        self.table.setColumnWidth(2, 175)
+        self.table.verticalHeader().setMinimumSectionSize(36)
         self.skipped = QPlainTextEdit(readOnly=True)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.table, "Series")
@@ -63,7 +66,8 @@ class SeriesDialog(QDialog):
         for row, series in enumerate(every):
             plane = f" {series.grid.plane}" if series.calibrated else ""
             texts = {
-                0: f"{series.description[:60]} {variant_name(series)}",
+                0: series.label[:60]
+                + ("" if series.seconds is None else f" {variant_name(series)}"),
                 1: f"{series.grid.shape[0]}{plane}",
                 3: "\n".join(filter(None, (series.role_reason, *series.notes))),
             }

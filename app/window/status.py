@@ -53,7 +53,8 @@ class StatusBar(QStatusBar):
         if jobs:
             what, done, total = jobs[0].status
             self.task.setText(what)
-            self.progress.setValue(100 * done // total if total else 0)
+            self.progress.setMaximum(100 if total else 0)
+            self.progress.setValue(100 * done // max(1, total))
 
 
 class Notice(QFrame):

@@ -46,7 +46,8 @@ def icon(name: str) -> QIcon:
     with QPainter(dimmed) as painter:
         painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
         painter.fillRect(dimmed.rect(), QColor("#4a525e"))
-    drawing.addPixmap(dimmed, QIcon.Mode.Disabled)
+    for state in QIcon.State:
+        drawing.addPixmap(dimmed, QIcon.Mode.Disabled, state)
     return drawing
 
 

@@ -59,7 +59,8 @@ class Section(QWidget):
 
     def __init__(self, title: str, content: QWidget, *, unfolded: bool = True) -> None:
         super().__init__()
-        self.content = content
+        self._body = QWidget()
+        stack(self._body, content)
         self.heading = QToolButton()
         self.heading.setText(title)
         self.heading.setProperty("tone", "heading")
@@ -69,12 +70,12 @@ class Section(QWidget):
         self.heading.setCheckable(True)
         self.heading.setChecked(unfolded)
         self.heading.toggled.connect(self._unfold)
-        stack(self, self.heading, content, spacing=2)
+        stack(self, self.heading, self._body, spacing=2)
         self._unfold(unfolded)
 
     def _unfold(self, unfolded: bool) -> None:
         self.heading.setIcon(icon("down" if unfolded else "right"))
-        self.content.setVisible(unfolded)
+        self._body.setVisible(unfolded)
 
 
 def having(widget: _Widget, **properties: object) -> _Widget:
@@ -134,6 +135,7 @@ def choose(
     dialog = QFileDialog(parent, title)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setFileMode(mode)
+    dialog.resize(860, 540)
     if save_as:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(save_as.suffix)
@@ -154,6 +156,7 @@ def plain_table(table: _Table) -> _Table:
     table.setTabKeyNavigation(False)
     table.setShowGrid(False)
     table.setWordWrap(False)
+    table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
     table.verticalHeader().hide()
     table.verticalHeader().setMinimumSectionSize(28)
     header = table.horizontalHeader()

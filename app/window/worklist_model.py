@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from study.reading.worklist import Listing
 
 from app.window import identity
 from app.window.theme import colour
+from study.reading.worklist import Listing
 from study.series import Role
 from study.store.stored import State
 
@@ -27,6 +27,7 @@ class WorklistModel(QAbstractTableModel):
         self.listings: dict[str, Listing] = {}
         self.rows: list[Listing] = []
         self._states: dict[str, State] = {}
+        self._searchable: dict[str, str] = {}
         self._words: list[str] = []
         self._hidden = False
         self._order = ("Date", True)
@@ -43,11 +44,14 @@ class WorklistModel(QAbstractTableModel):
         self._names = tuple(self.columns)
 
     def clear(self) -> None:
-        self.listings = {}
+        self.listings, self._searchable = {}, {}
         self._arrange()
 
     def add(self, listings: Iterable[Listing]) -> None:
-        self.listings.update((listing.key, listing) for listing in listings)
+        cells = [cell for name, cell in self.columns.items() if name not in ("Reading", "Where")]
+        for row in listings:
+            self.listings[row.key] = row
+            self._searchable[row.key] = " ".join(cell(row) for cell in cells).casefold()
         self._arrange()
 
     def set_states(self, states: Mapping[str, State]) -> None:
@@ -59,8 +63,9 @@ class WorklistModel(QAbstractTableModel):
         self._arrange()
 
     def hide_identity(self, hidden: bool) -> None:
-        self._hidden = hidden
-        self._arrange()
+        if hidden != self._hidden:
+            self._hidden = hidden
+            self._arrange()
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self._order = (self._names[column], order == Qt.SortOrder.DescendingOrder)
@@ -91,19 +96,14 @@ class WorklistModel(QAbstractTableModel):
         return self._states.get(row.key, State.UNREAD)
 
     def _matches(self, row: Listing) -> bool:
-        text = " ".join(
-            cell(row) for name, cell in self.columns.items() if name != "Where"
-        ).casefold()
+        text = f"{self._searchable[row.key]} {self._state(row)}"
         return all(word in text for word in self._words)
 
     def _arrange(self) -> None:
+        """Rows that tie stay in the order in which they were found."""
         name, descending = self._order
-        rows = (
-            filter(self._matches, self.listings.values()) if self._words else self.listings.values()
-        )
         cell = self.columns[name]
+        rows = [row for row in self.listings.values() if not self._words or self._matches(row)]
         self.beginResetModel()
-        self.rows = sorted(
-            rows, key=lambda row: (cell(row).casefold(), row.key), reverse=descending
-        )
+        self.rows = sorted(rows, key=lambda row: cell(row).casefold(), reverse=descending)
         self.endResetModel()

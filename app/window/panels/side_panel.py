@@ -28,7 +28,9 @@ class SidePanel(QTabWidget):
             "risk": Section("Published risk tables", self.risk),
             "basis": Section("What the weights rest on", self.basis, unfolded=False),
         }
-        self.addTab(_scrolling(*self.sections.values()), "Prediction")
+        prediction = QWidget()
+        stack(prediction, *self.sections.values(), spacing=7).setContentsMargins(10, 5, 6, 10)
+        self.addTab(_scrolling(prediction), "Prediction")
         self.addTab(_scrolling(findings), "Findings")
         self.setMinimumWidth(356)
 
@@ -53,11 +55,9 @@ class SidePanel(QTabWidget):
         return super().event(event)
 
 
-def _scrolling(*children: QWidget) -> QScrollArea:
+def _scrolling(content: QWidget) -> QScrollArea:
     column = QWidget()
-    layout = stack(column, *children, spacing=7)
-    layout.setContentsMargins(10, 5, 6, 10)
-    layout.addStretch()
+    stack(column, content).addStretch()
     area = QScrollArea(widgetResizable=True)
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)

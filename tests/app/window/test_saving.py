@@ -118,4 +118,4 @@ def test_the_layout_is_remembered(reading, sit_down):
     again = sit_down()
     overlays = again.state.overlays
     assert (again.state.layout, overlays.colour_map, overlays.opacity) == (4, "Cool", 0.3)
-    assert again.window.panel.risk.isHidden()
+    assert not again.window.panel.risk.isVisibleTo(again.window.panel)
