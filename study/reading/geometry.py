@@ -48,7 +48,8 @@ def gap_notes(grid: Grid) -> list[str]:
     if not grid.uneven_slices:
         return []
     usual = grid.spacing[0]
-    gaps = np.diff(grid.slice_steps)
+    # Slices are numbered as the reader sees them.
+    gaps = np.diff(grid.reoriented(grid.to_radiological()).slice_steps)
     wide = [
         f"Gap of {gap * usual:.1f} mm where {usual:.1f} mm is usual, "
         f"after slice {index + 1}: a slice may be missing"

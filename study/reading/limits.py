@@ -10,7 +10,7 @@ FRAMES_A_FILE = 20_000
 FRAMES_A_VIDEO = 1_000_000
 VOXELS = 500_000_000
 """In one file or one stack."""
-HEADER_BYTES = 256 * MEGABYTE
+HEADER_BYTES = 128 * MEGABYTE
 HEADER_ELEMENTS = 2_000_000
 BYTES_IN_MEMORY = 256 * MEGABYTE
 """For what can only be read whole: a still, a deflated file, the archives inside an archive."""

@@ -33,6 +33,9 @@ SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".mha")
 
 _Result = TypeVar("_Result")
 _DATA_ELSEWHERE = re.compile(rb"(?im)^(?:data ?file\s*:|ElementDataFile\s*=(?!\s*LOCAL\s))")
+_PACKED = re.compile(rb"(?im)\A\x1f\x8b|^encoding: *gz|^CompressedData *= *True")
+_BEST_PACKING = 1100
+_DAMAGED = "is a truncated or damaged volume"
 _THICKER = 1.1
 
 
@@ -57,8 +60,9 @@ def _suffix(name: str) -> str:
 
 def read_volume_file(source: Source) -> VolumeFile:
     with source.open() as stream:
-        if _DATA_ELSEWHERE.search(stream.read(65536)):
-            raise Unreadable("keeps its voxels in another file; save it as one file")
+        head = stream.read(65536)
+    if _DATA_ELSEWHERE.search(head):
+        raise Unreadable("keeps its voxels in another file; save it as one file")
     shape, affine, count, calibrated = _through_itk(_header, source)
     spacing = np.linalg.norm(affine[:3, :3], axis=0)
     thickest = int(spacing.argmax())
@@ -66,6 +70,9 @@ def read_volume_file(source: Source) -> VolumeFile:
     axes = (across, *(axis for axis in range(3) if axis != across))
     shape = shape[axes[0]], shape[axes[1]], shape[axes[2]]
     limits.check_size(shape[0] * count, *shape[1:])
+    # ITK would fill all the memory that the header asks for before it finds the file too short.
+    if math.prod(shape) * count > source.size * (_BEST_PACKING if _PACKED.search(head) else 1):
+        raise Unreadable(_DAMAGED)
     grid = Grid(shape, affine[:, [*axes, 3]])
     if not calibrated:
         grid = unplaced_grid(shape, spacing[axes[1]] / spacing[axes[2]])
@@ -164,9 +171,7 @@ def _reader(source: Source, copy: str) -> Iterator[Any]:
         yield reader
     except RuntimeError as error:
         skewed = "orthonormal" in str(error)
-        raise Unreadable(
-            "has a skewed grid" if skewed else "is a truncated or damaged volume"
-        ) from error
+        raise Unreadable("has a skewed grid" if skewed else _DAMAGED) from error
     finally:
         shutil.rmtree(copy, ignore_errors=True)
 
@@ -217,4 +222,4 @@ def _check_nifti_is_whole(source: Source, reader: Any) -> None:
         # Reading past the end makes gzip compare its checksum.
         if content.read(2):
             return
-    raise Unreadable("is a truncated or damaged volume")
+    raise Unreadable(_DAMAGED)

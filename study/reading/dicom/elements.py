@@ -30,7 +30,7 @@ _IMPLICIT = {order: struct.Struct(f"{order}HHI").unpack_from for order in "<>"}
 _LENGTH = {order: struct.Struct(f"{order}I").unpack_from for order in "<>"}
 _DEEPEST = 32
 _MOST_IN_ONE_SET = 20_000
-_COST_OF_AN_ITEM = 2
+_COST_OF_AN_ITEM = 3
 
 
 class CutShort(Exception):

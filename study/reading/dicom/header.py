@@ -60,7 +60,9 @@ def read_header(stream: IO[bytes], head: bytes, size: int, stop: int = _PIXEL_TA
             return _parse(data, size, stop, lambda: data + stream.read(limits.BYTES_IN_MEMORY))  # noqa: B023
         except CutShort:
             limits.refuse_over(limits.HEADER_BYTES, len(data) + 1, "bytes of header")
-            more = stream.read(min(7 * len(data), limits.HEADER_BYTES - len(data)))
+            # Each try starts afresh, so the few headers that are very long get only one more.
+            usual = len(data) < limits.MEGABYTE
+            more = stream.read(7 * len(data) if usual else limits.HEADER_BYTES - len(data))
             if not more:
                 raise Unreadable("is truncated or damaged: it ends inside its header") from None
             data += more

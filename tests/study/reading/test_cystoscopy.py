@@ -38,9 +38,7 @@ def assert_shows(clip, expected=PICTURE, index=0, tolerance=4):
 )
 def test_a_still_is_rgb_whatever_it_is_called(tmp_path, suffix, mode):
     picture = Image.fromarray(PICTURE).convert(mode, palette=Image.Palette.ADAPTIVE)
-    picture.save(tmp_path / f"a.{suffix}", quality=95) if suffix == "jpg" else picture.save(
-        tmp_path / f"a.{suffix}"
-    )
+    picture.save(tmp_path / f"a.{suffix}", **{"quality": 95} if suffix == "jpg" else {})
     assert_shows(clip_at((tmp_path / f"a.{suffix}").rename(tmp_path / "IMG001")))
 
 

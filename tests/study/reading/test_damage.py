@@ -164,6 +164,20 @@ def test_a_volume_that_claims_a_huge_image(tmp_path):
     assert refusal(tmp_path / "t2.nii").endswith("voxels")
 
 
+def test_a_volume_far_shorter_than_it_claims_is_refused_unread(tmp_path):
+    header = "NRRD0004\ntype: short\ndimension: 3\nsizes: 90 90 90\nendian: little\nencoding: raw"
+    (tmp_path / "never chosen.nrrd").write_text(f"{header}\n\n0000")
+    assert "truncated" in refusal(tmp_path / "never chosen.nrrd")
+
+
+def test_a_header_of_endless_items_is_refused(tmp_path, monkeypatch):
+    (path,) = f.write(tmp_path, f.slices()[:1])
+    sequence = b"\x08\0\x10\x11SQ\0\0\xff\xff\xff\xff" + b"\xfe\xff\0\xe0\0\0\0\0" * 999
+    path.write_bytes(path.read_bytes().replace(b"\x10\0\x10\0PN", sequence))
+    monkeypatch.setattr(limits, "HEADER_ELEMENTS", 500)
+    assert refusal(path).endswith("500 elements in its header")
+
+
 def test_a_volume_cannot_point_at_another_file(tmp_path):
     f.write_volume(tmp_path / "t2.mhd").rename(tmp_path / "t2.mha")
     assert "voxels in another file" in refusal(tmp_path / "t2.mha")

@@ -8,9 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ImplicitVRLittleEndian, RLELossless
 
+from models.h_cnn_vit import MriConfig
+from models.mri_preparation import Preparation
 from study.reading import open_paths
 from study.series import Role
-from study.volume import Plane
+from study.volume import Grid, Plane
 from tests.study.reading import files as f
 from tests.study.reading.files import CORONAL, OBLIQUE, SAGITTAL, T2, Block, assert_holds
 
@@ -255,10 +257,17 @@ def test_however_a_volume_is_stored_it_reads_and_hangs_alike(
         path = f.zipped(path.with_suffix(".zip"), path)
     (series,) = open_paths([path]).studies[0].series
     assert_holds(series, block=block)
-    # The screen and the network both start from this. A sagittal block's slices run to the right.
+    # A sagittal block's slices run to the right.
     hung = series.volume().radiological()
     expected = block.values()[::-1] if plane[2] else block.values()
     np.testing.assert_array_equal(hung.values, expected)
     assert hung.grid.spacing == pytest.approx(spacing, rel=1e-4)
+    config = MriConfig(size=16, field_of_view_mm=12)
+    upright = Grid(block.shape, np.diag([*spacing, 1])[[2, 1, 0, 3]])
+    np.testing.assert_allclose(
+        Preparation(series.grid, config).prepare(series.read(), Role.T2),
+        Preparation(upright, config).prepare(expected, Role.T2),
+        atol=1e-3,
+    )
     if not plane[2]:
         assert hung.grid.to_patient((0, 0, 9))[0] > hung.grid.to_patient((0, 0, 0))[0]
