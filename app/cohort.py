@@ -105,7 +105,7 @@ class Batch:
         """Its row, and whether an earlier run made it. A study that fails gets a row too."""
         patient_id = self.patient_id(listing)
         examined = listing.examined.isoformat() if listing.examined else ""
-        name = f"{file_name(patient_id, examined, listing.key[:8])}.pdf"
+        name = f"{file_name(patient_id, examined, listing.row[:8])}.pdf"
         row: Result = {
             "patient_id": patient_id,
             "patient_name": listing.patient.name,
@@ -115,8 +115,8 @@ class Batch:
         try:
             results, resumed = self._report(listing, name, row, predict, progress)
         except InputError as error:
-            if Path(error.source).is_relative_to(self._output):
-                raise
+            if Path(error.source) == self._output / name:
+                raise  # A full disk would fail every further study too.
             return row | {"status": "failed", "notes": str(error)}, False
         except Exception as error:  # Nobody watches a batch, so not even a bug may end it.
             return row | {"status": "failed", "notes": f"internal error: {error!r}"}, False
@@ -142,7 +142,7 @@ class Batch:
         images = [(role, item.key, item.grid.shape) for role, item in study.chosen.items()]
         inputs = (self._settings, images, [clip.key for clip in study.clips], record, work.findings)
         fingerprint = hashlib.sha256(ascii(inputs).encode()).hexdigest()
-        receipt = self._output / ".resume" / f"{listing.key}.json"
+        receipt = self._output / ".resume" / f"{listing.row}.json"
         with suppress(OSError, ValueError, KeyError, TypeError):
             earlier = json.loads(receipt.read_bytes())
             if earlier["inputs"] == fingerprint and (self._output / name).is_file():

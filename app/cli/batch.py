@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from app.cli.messages import progress, say
 from app.cli.options import add_network_options, add_report_options
@@ -32,7 +33,7 @@ def run(arguments: Namespace) -> int:
     from app import cohort
     from app.cli import inputs
     from app.export.spreadsheet import write_tables
-    from models.card import bundled_folder, read_card
+    from models.card import Network, bundled_folder, read_card
     from study.reading.worklist import scan_folder
     from study.series import Skipped
 
@@ -41,13 +42,13 @@ def run(arguments: Namespace) -> int:
     table = inputs.clinical_table(arguments.clinical)
     rows = cohort.ClinicalRows(table) if table else None
     skipped: list[Skipped] = []
-    found = {item.key: item for item in scan_folder(root, None, progress, skipped)}
+    found = {item.row: item for item in scan_folder(root, None, progress, skipped)}
     listings = sorted(found.values(), key=lambda item: (item.paths, item.key))
     if not listings:
         raise InputError(arguments.root, "holds no study that can be read")
     engine = inputs.start_engine(arguments)
     engine.load()
-    folders = (bundled_folder("h-cnn-vit"), bundled_folder("bchtnet"), *arguments.weights)
+    folders = (*map(bundled_folder, get_args(Network)), *arguments.weights)
     batch = cohort.Batch(root, output, rows, options, [repr(read_card(at)) for at in folders])
     inputs.say_ignored(table)
     for fault in rows.faults(map(batch.patient_id, listings)) if rows else ():
