@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -24,6 +24,7 @@ Whole = NDArray[np.int_]
 
 FEWEST_PATIENTS = 3
 """With the finding and without: one each to learn from, to stop on and to report."""
+UNSTABLE = "These weights give no probability: their calibration did not hold on new patients."
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,8 @@ class Predictions:
 
     def _measure(self, name: str, metric: Callable[..., float], truth: Any, given: Any) -> Figure:
         cohort = self.cohort
-        return measure(name, metric, truth, given, cohort.patients, cohort.size + self.caveat)
+        cases = cohort.size + self.caveat
+        return _honest(measure(name, metric, truth, given, cohort.patients, cases))
 
 
 def split(cohort: Cohort, most: int) -> Whole:
@@ -124,7 +126,7 @@ def why_no_probability(complete: Cohort, headline: Figure) -> str | None:
             f"These weights give no probability: that needs {question.patients_to_calibrate} "
             f"patients with {question.finding} and as many without, not {ill} and {well}."
         )
-    if not (headline.interval and headline.interval[0] > 0.5):
+    if min(headline.interval or [headline.value]) <= 0.5:
         return "These weights give no probability: they did no better than chance on new patients."
     return None
 
@@ -132,6 +134,11 @@ def why_no_probability(complete: Cohort, headline: Figure) -> str | None:
 def confusion(truth: Whole, predicted: Whole, classes: int) -> Whole:
     """Rows are the truth."""
     return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+def _honest(figure: Figure) -> Figure:
+    """Resampling cases that all agree gives an interval of no width, which is no certainty."""
+    return figure if len(set(figure.interval or ())) > 1 else replace(figure, interval=None)
 
 
 def _from_counts(metric: Callable[[Whole], Any], classes: int, truth: Whole, given: Whole) -> float:

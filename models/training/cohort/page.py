@@ -49,7 +49,9 @@ def plots(predictions: Predictions) -> matplotlib.figure.Figure:
 
 
 def _row(figure: Figure) -> str:
-    interval = "{:.3f} to {:.3f}".format(*figure.interval) if figure.interval else ""
+    interval = (
+        "{:.3f} to {:.3f}".format(*figure.interval) if figure.interval else "none: all cases agree"
+    )
     cells = (figure.name, f"{figure.value:.3f}", interval, figure.cases)
     return f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>\n"
 

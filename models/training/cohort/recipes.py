@@ -51,6 +51,6 @@ PAPER: Mapping[Network, Recipe] = {
     "bchtnet": Recipe(epochs=160, patience=160, batch_size=32, learning_rate=1e-4),
 }
 FINE_TUNING: Mapping[Network, Recipe] = {
-    "h-cnn-vit": Recipe(epochs=40, patience=8, batch_size=4, learning_rate=3e-5),
+    "h-cnn-vit": Recipe(epochs=40, patience=8, batch_size=4, learning_rate=3e-5, cases_at_once=2),
     "bchtnet": Recipe(epochs=20, patience=5, batch_size=16, learning_rate=3e-5),
 }

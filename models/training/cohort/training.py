@@ -14,6 +14,7 @@ from models.card import Calibration, Card, read_card
 from models.training.cohort.cases import RECURRENCE, Cohort
 from models.training.cohort.figures import (
     FEWEST_PATIENTS,
+    UNSTABLE,
     Predictions,
     Whole,
     split,
@@ -164,9 +165,11 @@ def calibrate(
         return task.calibrate(logits[chosen], labels, len(set(basis.patients)))
 
     # A calibration fits the cases that it was made from, so each fold gets that of the others.
+    probabilities = predictions.probabilities.copy()
     for fold in np.unique(folds):
         own, others = complete & (folds == fold), complete & (folds != fold)
-        predictions.probabilities[own] = task.probabilities(
-            logits[own], calibration(others)
-        ).numpy()
-    return predictions, calibration(complete), ()
+        probabilities[own] = task.probabilities(logits[own], calibration(others)).numpy()
+    truth = np.array(basis.has_finding)
+    if np.mean((predictions.of_finding(probabilities[complete]) - truth) ** 2) >= truth.var():
+        return predictions, None, (UNSTABLE,)
+    return replace(predictions, probabilities=probabilities), calibration(complete), ()

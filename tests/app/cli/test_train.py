@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from app.cli.main import main
 from models.card import read_card
+from models.h_cnn_vit import HCnnVit
 from models.training.cohort import published
 from models.training.cohort.mri import MriTask
 from models.training.cohort.recipes import PAPER
+from models.weights import save_weights
 from tests.cohorts import frame_cohort, mri_cohort, write_lines, write_study
-from tests.networks import TINY_MRI, frame_weights, mri_weights
+from tests.networks import MRI_CARD, TINY_MRI, frame_weights
 
 QUICK = ("--folds", 2, "--epochs", 1, "--device", "cpu")
 
@@ -35,14 +38,23 @@ def predictions_in(folder):
 
 @pytest.fixture(scope="module")
 def start(tmp_path_factory):
-    return mri_weights(tmp_path_factory.mktemp("start"), replace(TINY_MRI, slices=2, size=32))
+    """Random, but with batch norms that have met images, as fine-tuning expects."""
+    torch.manual_seed(0)
+    network, folder = (
+        HCnnVit(replace(TINY_MRI, slices=2, size=32)),
+        tmp_path_factory.mktemp("start"),
+    )
+    for _ in range(50):
+        network(torch.rand(2, 3, 2, 32, 32), torch.ones(2, 3, dtype=bool), torch.zeros(2, 7))
+    save_weights(network, {}, MRI_CARD, folder)
+    return folder
 
 
 @pytest.fixture(scope="module")
 def hospital(tmp_path_factory, start):
     """Sixty patients whose recurrence shows plainly, and the weights trained on them."""
     folder = tmp_path_factory.mktemp("hospital")
-    recipe = ("--folds", 2, "--epochs", 8, "--learning-rate", 0.002, "--weights", start)
+    recipe = ("--folds", 2, "--epochs", 5, "--learning-rate", 0.001, "--weights", start)
     assert vesica("train", "mri", mri_cohort(folder, 60), "-o", folder / "out", *recipe) == 0
     return folder
 

@@ -67,7 +67,8 @@ def test_tumours_in_real_bladders_restrict_diffusion_and_are_as_grainy_as_the_wa
         tumour, bright = labels == Label.TUMOUR, result.volumes[Role.DWI].values
         assert np.percentile(new[tumour], 25) < 1400
         assert np.median(bright[tumour]) > 1.5 * np.median(bright[labels == Label.URINE])
-        assert (new != adc.values).mean() < 0.02
+        away = ndimage.distance_transform_edt(~tumour, adc.grid.spacing)
+        assert away[new != adc.values].max() < 15
 
         detail = np.abs(new - ndimage.median_filter(new, (1, 3, 3)))
         urine = ndimage.binary_dilation(labels == Label.URINE, iterations=4)

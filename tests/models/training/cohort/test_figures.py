@@ -106,3 +106,11 @@ def test_a_map_that_cannot_tell_cases_apart_stays_dim():
     telling, blind = torch.tensor([8.0, 8, 0.5, 0.5]), torch.full((4,), 8.0)
     assert strength(telling, heatmap_scale(telling, ill))[0] == pytest.approx(0.9)
     assert strength(blind, heatmap_scale(blind, ill)).max() < 0.25
+
+
+def test_a_perfect_score_has_no_interval_and_still_beats_chance():
+    labels = np.arange(60) % 2
+    cohort, scores = cohort_of(RECURRENCE, labels), np.eye(2)[labels]
+    headline = Predictions(cohort, scores, scores).headline
+    assert (headline.value, headline.interval) == (1, None)
+    assert why_no_probability(cohort, headline) is None

@@ -147,3 +147,18 @@ def test_overconfident_frame_scores_are_calibrated_on_other_folds():
     changed = training.calibrate(task, replace(cohort, cases=relabelled), logits, folds)[0]
     same = (changed.probabilities == predictions.probabilities).all(1)
     assert np.array_equal(same, folds == 0)
+
+
+def test_networks_that_score_on_different_scales_earn_no_probability(tmp_path):
+    labels, folds = np.arange(200) % 2, np.arange(200) // 100
+    cases = [
+        Case(row=i, name="", path=Path(), key="", patient=f"P{i}", label=2 - 2 * int(label))
+        for i, label in enumerate(labels)
+    ]
+    logits = torch.zeros(200, 4)
+    logits[:, 0] = torch.tensor(3.0 * labels + 9 * folds)
+    task, cohort = FrameTask(PAPER["bchtnet"]), Cohort(TISSUE, tmp_path, cases)
+    predictions, calibration, (reason,) = training.calibrate(task, cohort, logits, folds)
+    assert predictions.headline.interval[0] > 0.5
+    assert calibration is None
+    assert "did not hold" in reason
