@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
 from study.simulation.tissues import Label, Tissue
 from study.volume import Floats, Values
@@ -61,10 +62,18 @@ class Canvas:
             cells = (axis[part] / cell + rng.uniform(0, period)).astype(np.float32)
             apart = (cells[:, None] - np.arange(period, dtype=np.float32)) % period - period / 2
             width = float(np.hypot(0.62, 0.3 * step / cell))
-            bell = np.exp(-np.minimum(0.5 * (apart / width) ** 2, 20))
-            weights.append(bell * (0.59 / width))
-        slabs = (weights[0] @ _lattice()).reshape(-1, *_LATTICE[1:])
-        return np.asarray(weights[1] @ slabs @ weights[2].T, np.float32)
+            squared = (apart / width) ** 2
+            weights.append(
+                csr_array(np.exp(-0.5 * squared.clip(0, 12)) * (squared < 12) * (0.59 / width))
+            )
+        # Sparse products stay in one thread; BLAS' threads crawl on a busy machine.
+        across, down, along = weights
+        (slices, _), (rows, _), (columns, _) = (weight.shape for weight in weights)
+        lines = along @ (across @ _lattice()).reshape(-1, _LATTICE[2]).T
+        planes = down @ lines.reshape(columns, slices, -1).T.reshape(_LATTICE[1], -1)
+        return np.asarray(
+            planes.reshape(rows, slices, columns).swapaxes(0, 1), np.float32, order="C"
+        )
 
     def coverage(self, distance: Field) -> Field:
         """The share of each voxel that a shape fills."""

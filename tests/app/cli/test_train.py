@@ -229,3 +229,9 @@ def test_weights_that_learned_from_the_published_set_know_its_frames(tmp_path, c
     monkeypatch.setattr("models.training.cohort.training.train", stopped)
     assert vesica("train", "cystoscopy", table, "-o", tmp_path / "out") == 130
     assert "starts from scratch" in capsys.readouterr().err
+
+
+def test_without_the_extra_the_command_says_how_to_install_it(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("app.cli.cohort.find_spec", lambda module: None)
+    assert vesica("train", "mri", tmp_path / "cohort.csv", "-o", tmp_path) == 1
+    assert '".[train]"' in capsys.readouterr().err
