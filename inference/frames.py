@@ -33,10 +33,12 @@ class FrameReader:
         precision: torch.dtype,
     ) -> None:
         self.card, self.device = card, device
-        streamline(network.eval().requires_grad_(False).inception, precision)
+        network.eval().requires_grad_(False)
+        for part in (network.inception, network.embed, network.encoder):
+            streamline(part, precision)
         self._network = network.to(device)
         self._guard = {name: value.to(device) for name, value in guard.items()}
-        self._inside = torch.from_numpy(outline(network.config.grid)).to(device)
+        self._inside = torch.from_numpy(outline(network.config.grid + 2)).to(device)
 
     def read(self, frames: Sequence[Frame]) -> list[FrameResult]:
         """One batch."""

@@ -1,15 +1,20 @@
-"""Why a series or a frame gets no number. Each function gives the reason, or None."""
+"""Why a series or a frame gets no number."""
 
 import re
 
 import numpy as np
+import torch
 from PIL import Image
+from torch import Tensor
 
+from models.familiarity import PELVIS_VIEW, PelvisDetector
 from models.frame_preparation import outline
-from study.series import Series
+from models.h_cnn_vit import MriConfig
+from models.mri_preparation import Preparation
+from models.weights import Guard
+from study.series import Role, Series
 from study.volume import Plane, Rgb
 
-NOT_A_PELVIS = "does not look like MRI of a pelvis"
 NOT_CYSTOSCOPY = "The picture is unlike the cystoscopy frames that the network learned from."
 
 _FEWEST_SLICES = 3
@@ -19,7 +24,7 @@ _OTHER_BODY_PART = re.compile(
     "|KNEE|ANKLE|FOOT"
 )
 
-# Each lies well beyond every frame of the public cystoscopy set.
+# Together these refuse 2 of the 1,562 frames of the public cystoscopy set.
 _DARKEST = 25
 _LEAST_SATURATION = 0.04
 _MOST_BLUE = 2.2
@@ -27,7 +32,31 @@ _LEAST_DETAIL = 0.5
 _LEAST_FINE_SHARE = 0.40
 
 
-def series_objection(series: Series) -> str | None:
+class SeriesAdmission:
+    """Prepares the series that H-CNN-ViT may have, for training and prediction alike."""
+
+    def __init__(self, config: MriConfig, guard: Guard, device: torch.device) -> None:
+        self._config, self._device, self._detector = config, device, None
+        if guard:
+            self._detector = PelvisDetector().requires_grad_(False).to(device)
+            self._detector.load_state_dict(guard)
+
+    def __call__(self, series: Series, role: Role) -> Tensor | str:
+        """The prepared volume, or the end of a sentence that starts "The series"."""
+        if objection := _header_objection(series):
+            return objection
+        values = series.read()
+        prepared = Preparation(series.grid, self._config, self._device).prepare(values, role)
+        if not prepared.any():
+            return "is blank"
+        if self._detector is not None:
+            glance = Preparation(series.grid, PELVIS_VIEW, self._device).prepare(values, role)
+            if self._detector(glance[None], role) < 0:
+                return "does not look like MRI of a pelvis"
+        return prepared
+
+
+def _header_objection(series: Series) -> str | None:
     if not series.calibrated:
         return "has no position or spacing"
     if _LOCALISER.search(series.description):

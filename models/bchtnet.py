@@ -125,12 +125,13 @@ class Bchtnet(nn.Module):
         features: Tensor = self.inception(
             (2 * frames - 1).to(dtype, memory_format=torch.channels_last)
         )
-        return features.float()
+        return features
 
     def encode(self, features: Tensor) -> Tensor:
         """The encoder's output as a map: batch x width x rows x columns."""
-        tokens: Tensor = self.encoder(self.embed(features.permute(0, 2, 3, 1)) + self.position)
-        return tokens.permute(0, 3, 1, 2)
+        tokens: Tensor = self.embed(features.permute(0, 2, 3, 1))
+        tokens = self.encoder(tokens + self.position.to(tokens.dtype))
+        return tokens.float().permute(0, 3, 1, 2)
 
     def classify(self, encoded: Tensor) -> Tensor:
         tokens = encoded.flatten(2).mT

@@ -4,7 +4,6 @@ Each turns (batch * slices) x 3 x rows x columns into its last convolution's fea
 `channels` of them for each of a slice's `taps`.
 """
 
-from itertools import pairwise
 from typing import Literal
 
 from torch import Tensor, nn
@@ -17,9 +16,9 @@ _LEAK = 0.01
 _NECK = 48
 
 
-def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+def _convolution(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
         nn.BatchNorm2d(outputs),
         nn.LeakyReLU(_LEAK, inplace=True),
     )
@@ -66,5 +65,11 @@ def build_extractor(name: ExtractorName, outputs: int, slices: int) -> nn.Module
         return ResNetExtractor(outputs, slices)
     if name == "densenet121":
         return nn.Sequential(densenet121().features, nn.ReLU(), _convolution(1024, outputs, 1))
-    widths = (3, 32, 64, outputs)
-    return nn.Sequential(*(_convolution(a, b, 3, stride=2) for a, b in pairwise(widths)))
+    # Pooling keeps a cell centred on its pixels; a strided convolution would shift the map.
+    return nn.Sequential(
+        _convolution(3, 32, 3),
+        nn.MaxPool2d(2),
+        _convolution(32, 64, 3),
+        nn.MaxPool2d(4),
+        _convolution(64, outputs, 3),
+    )

@@ -34,7 +34,7 @@ class PelvisDetector(nn.Module):
 
 def describe_frames(features: Tensor) -> Tensor:
     """Inception's feature maps as unit vectors, whatever a frame's contrast."""
-    return functional.normalize(features.mean((2, 3)).clamp(min=0).sqrt())
+    return functional.normalize(features.mean((2, 3), dtype=torch.float32).clamp(min=0).sqrt())
 
 
 def fit_frame_guard(descriptions: Tensor) -> dict[str, Tensor]:
@@ -51,4 +51,4 @@ def strangeness(descriptions: Tensor, guard: Mapping[str, Tensor]) -> Tensor:
 
 def strangeness_limit(held_out: Tensor) -> Tensor:
     """From the strangeness of patients whom their guard never saw: nearly all of them pass."""
-    return held_out.quantile(0.995)
+    return held_out.quantile(0.99)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 
 class Gate(nn.Module):
-    """Weights are the softmax over the inputs of sigmoid(linear(z)); the output is the weighted sum.
+    """A weighted sum, whose weights are the softmax over the inputs of sigmoid(linear(z)).
 
     A gate that is not `learned` weighs its inputs alike, which is the papers' ablation.
     """

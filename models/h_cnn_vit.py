@@ -218,11 +218,13 @@ class HCnnVit(nn.Module):
         assert isinstance(paths, DualPath)
         return paths
 
-    def extract(self, branch: str, volumes: Mapping[Role, Tensor]) -> Extracted:
-        """From prepared volumes with a batch axis. A stacked branch takes zeros for one missing."""
+    def stack(self, branch: str, volumes: Mapping[Role, Tensor]) -> Tensor:
+        """A branch's input, from prepared volumes with a batch axis; zeros for one that is missing."""
         blank = torch.zeros_like(next(iter(volumes.values())))
-        stack = [volumes.get(role, blank) for role in self.config.image_branches[branch]]
-        extracted: Extracted = self.paths(branch)(torch.stack(stack, 1))
+        return torch.stack([volumes.get(r, blank) for r in self.config.image_branches[branch]], 1)
+
+    def extract(self, branch: str, volumes: Mapping[Role, Tensor]) -> Extracted:
+        extracted: Extracted = self.paths(branch)(self.stack(branch, volumes))
         return extracted
 
     def forward(self, volumes: Tensor, present: Tensor, attributes: Tensor) -> Tensor:

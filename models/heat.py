@@ -6,6 +6,7 @@ from collections.abc import Callable
 import torch
 from captum.attr import LayerGradCam
 from torch import Tensor, nn
+from torch.nn import functional
 
 from models.bchtnet import Bchtnet, log_odds
 from models.h_cnn_vit import Extracted, Fusion
@@ -32,13 +33,20 @@ def sequence_maps(fusion: Fusion, branch: str, extracted: Extracted) -> dict[str
     pool = fusion.local(branch).pool
     return {
         "gradcam": grad_cam(lambda given: fusion.alone(branch, pool(given), token), features),
-        # A large tumour spreads the same attention over more patches; the logarithm keeps it seen.
-        "attention": (attention * attention.shape[1:].numel()).log1p(),
+        "attention": attention_map(attention),
     }
 
 
+def attention_map(attention: Tensor) -> Tensor:
+    """A large tumour spreads the same attention over more patches; the logarithm keeps it seen."""
+    return (attention * attention.shape[1:].numel()).log1p()
+
+
 def frame_maps(network: Bchtnet, encoded: Tensor) -> Tensor:
-    return grad_cam(lambda given: log_odds(network.classify(given))[:, 0], encoded)
+    """Grad-CAM of the odds of cancer, over the whole prepared frame."""
+    maps = grad_cam(lambda given: log_odds(network.classify(given))[:, 0], encoded)
+    # Inception's unpadded convolutions leave about one cell's width unmapped on each side.
+    return functional.pad(maps, (1, 1, 1, 1), mode="replicate")
 
 
 def strength(raw: Tensor, scale: float) -> Tensor:

@@ -1,6 +1,7 @@
 """From a series' volume to H-CNN-ViT's input, and from a map on that input back to the series."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from models.h_cnn_vit import MriConfig
 from models.resampling import cell_centres, covered, resize_matrix, spline_matrix, zoom_matrix
 from study.series import Role
-from study.volume import Floats, Grid, Values, Volume
+from study.volume import Floats, Grid, Point, Values, Volume
 
 DESCRIPTION = (
     "Turned to radiological orientation, zoomed by cubic spline along the slices and resized in "
@@ -37,7 +38,7 @@ class Preparation:
 
     def resample(self, values: Values) -> Tensor:
         """Values on the network's grid, unscaled: this also carries outlines there."""
-        upright, spans = self._upright()
+        upright, spans = self._upright
         matrices = [
             zoom_matrix(upright.slice_steps, *spans[0], self.config.slices * self.config.taps),
             resize_matrix(upright.shape[1], *spans[1], self.config.size),
@@ -50,7 +51,7 @@ class Preparation:
 
     def restore(self, heat: Tensor) -> Tensor:
         """A map of any resolution over the network's input, on the upright source slices."""
-        upright, spans = self._upright()
+        upright, spans = self._upright
         positions = (upright.slice_steps, *(np.arange(n, dtype=float) for n in upright.shape[1:]))
         across, down, along = (
             self._tensor(
@@ -58,22 +59,20 @@ class Preparation:
             )
             for span, cells, wanted in zip(spans, heat.shape, positions, strict=True)
         )
-        return down @ torch.tensordot(across, heat, 1) @ along.T
+        # What the network did not see takes the map's lowest value, and never more than zero.
+        floor = heat.min().clamp(max=0)
+        return (down @ torch.tensordot(across, heat - floor, 1) @ along.T).add_(floor)
+
+    def locate_peak(self, restored: Tensor) -> Point:
+        index = np.unravel_index(int(restored.argmax()), restored.shape)
+        x, y, z = self._upright[0].to_patient(index).tolist()
+        return x, y, z
 
     def on_source(self, restored: Tensor) -> Volume:
         """What `restore` gave, in the series' own order of slices, rows and columns."""
         return Volume(self.grid.to_radiological().undo(restored.cpu().numpy()), self.grid)
 
-    def locate_peak(self, heat: Tensor) -> Floats:
-        """The point of the source volume that is nearest to a map's highest cell."""
-        upright, spans = self._upright()
-        cell = np.unravel_index(int(heat.argmax()), heat.shape)
-        steps = [
-            cell_centres(*span, n)[i] for span, n, i in zip(spans, heat.shape, cell, strict=True)
-        ]
-        index = upright.to_index(upright.affine[:3] @ [*steps, 1])
-        return upright.to_patient(np.clip(index.round(), 0, np.array(upright.shape) - 1))
-
+    @cached_property
     def _upright(self) -> tuple[Grid, list[tuple[float, float]]]:
         """The radiological grid, and the part of each of its axes that the network sees."""
         upright = self.grid.reoriented(self.grid.to_radiological())

@@ -6,6 +6,7 @@ in patient millimetres, LPS: x runs to the patient's left, y to the back, z to t
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -67,6 +68,10 @@ class Grid:
         """Millimetres between slices, rows and columns."""
         return np.asarray(np.linalg.norm(self.affine[:3, :3], axis=0))
 
+    @cached_property
+    def _inverse(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.affine[:3, :3]))
+
     @property
     def normal(self) -> Floats:
         """The unit vector across the slices, pointing from the first to the last."""
@@ -90,7 +95,7 @@ class Grid:
 
     def to_index(self, point: ArrayLike) -> Floats:
         """Fractional indices of points; they lie outside the shape where the points do."""
-        index = (np.asarray(point) - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
+        index = (np.asarray(point) - self.affine[:3, 3]) @ self._inverse.T
         if self.uneven_slices:
             index[..., 0] = _along(index[..., 0], self.slice_steps, np.arange(self.shape[0]))
         return np.asarray(index, dtype=np.float64)

@@ -27,7 +27,7 @@ def _smooth_noise(like: Tensor, channels: int, cells: int) -> Tensor:
 
 def warp(
     images: Tensor,
-    degrees: float,
+    degrees: float | Tensor,
     zoom: tuple[float, float] = (1, 1),
     shift: float = 0,
     bend: float = 0,
@@ -35,7 +35,7 @@ def warp(
     mirror: bool = False,
 ) -> Tensor:
     """Move all channels of each of batch x channels x rows x columns alike."""
-    angle = uniform(images, -1, 1, 1, 1) * math.radians(degrees)
+    angle = uniform(images, -1, 1, 1, 1) * degrees * math.pi / 180
     scale = uniform(images, math.log(zoom[0]), math.log(zoom[1]), 1, 1).exp()
     steps = (torch.arange(images.shape[-1], device=images.device) + 0.5) * 2 / images.shape[-1] - 1
     x, y = steps[None, None] / scale, steps[None, :, None] / scale

@@ -16,6 +16,8 @@ def make_trainer(device: str, **options: Any) -> Trainer:
     on_gpu = device != "cpu" and torch.cuda.is_available()
     precision = "32-true"
     if on_gpu:
+        # cuDNN's attention reads out of bounds in its backward pass on short rows (torch 2.11).
+        torch.backends.cuda.enable_cudnn_sdp(False)
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         precision = "bf16-mixed" if native else "16-mixed"
     defaults: dict[str, Any] = {
@@ -47,7 +49,7 @@ class _Drill(LightningModule):
             if parameter.requires_grad:
                 groups[next(part for part in self.rates if part in name)].append(parameter)
         optimizer = torch.optim.AdamW(
-            [{"params": group} for group in groups.values()], weight_decay=0.05, fused=True
+            [{"params": group} for group in groups.values()], weight_decay=0.05
         )
         schedule = torch.optim.lr_scheduler.OneCycleLR(
             optimizer,
@@ -73,7 +75,7 @@ def drill(
     A parameter learns at the first of `rates` whose key is part of its name. No case is watched
     to stop early. With `average`, the result is a moving average over the last steps' weights.
     """
-    averaging = WeightAveraging(multi_avg_fn=get_ema_multi_avg_fn(1 - min(1, 8 / steps)))
+    averaging = WeightAveraging(device, multi_avg_fn=get_ema_multi_avg_fn(1 - min(1, 8 / steps)))
     trainer = make_trainer(
         device.type,
         devices=1,

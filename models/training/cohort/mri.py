@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from models.admission import NOT_A_PELVIS, series_objection
+from models.admission import SeriesAdmission
 from models.attributes import ATTRIBUTES, FEATURES, attribute_values
 from models.calibration import RECURRENCE, calibrated
 from models.card import Calibration, bundled_folder
-from models.familiarity import PELVIS_VIEW, PelvisDetector
 from models.h_cnn_vit import HCnnVit, MriConfig
 from models.heat import sequence_maps
-from models.mri_preparation import DESCRIPTION, Preparation
+from models.mri_preparation import DESCRIPTION
 from models.training.augment import chance, mixup, warp
 from models.training.cohort.cases import Case, Cohort
 from models.training.cohort.recipes import Recipe
@@ -25,7 +24,7 @@ from models.training.cohort.task import Batch, Inputs, heatmap_scale
 from models.training.metrics import fit_question
 from models.weights import Guard, load_weights
 from study.progress import Progress
-from study.series import SEQUENCES, Role, Series
+from study.series import SEQUENCES, Role
 
 _DEGREES = 30
 _SHARE_FOR_SEQUENCE = 0.5
@@ -46,12 +45,13 @@ class MriTask:
 
     def prepare(self, cohort: Cohort, inputs: Inputs, progress: Progress) -> Cohort:
         config, notes = self._config, []
+        admit = SeriesAdmission(config, self._guard, torch.device("cpu"))
         for done, case in enumerate(cohort.cases):
             progress("Preparing studies", done, len(cohort.cases))
             volumes = torch.zeros(len(SEQUENCES), config.slices * config.taps, *[config.size] * 2)
             present = self._present[case.row] = set()
             for role, series in open_study(case).chosen.items():
-                admitted = self._admit(series, role)
+                admitted = admit(series, role)
                 if isinstance(admitted, str):
                     notes.append(f"Row {case.row}: {role} is left out, as it {admitted}.")
                 else:
@@ -138,18 +138,6 @@ class MriTask:
             "attributes": self._ranges,
             "heatmap_scales": {n: heatmap_scale(p, ill > 0) for n, (p, ill) in columns.items()},
         }
-
-    def _admit(self, series: Series, role: Role) -> Tensor | str:
-        if objection := series_objection(series):
-            return objection
-        if self._guard:
-            detector = PelvisDetector()
-            detector.load_state_dict(self._guard)
-            glance = Preparation(series.grid, PELVIS_VIEW).prepare(series.read(), role)
-            if detector(glance[None], role) < 0:
-                return NOT_A_PELVIS
-        prepared = Preparation(series.grid, self._config).prepare(series.read(), role)
-        return prepared if prepared.any() else "is blank"
 
     def _usable(self, batch: Batch) -> Tensor:
         present = batch["present"]

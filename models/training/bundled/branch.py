@@ -1,0 +1,150 @@
+"""Trains one sequence's CNN and ViT, with the tumours' outlines supervising both of their maps."""
+
+from collections.abc import Collection
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models.extractors import ResNetExtractor
+from models.h_cnn_vit import BUNDLED, Extracted, HCnnVit
+from models.heat import attention_map
+from models.mri_preparation import CEILING
+from models.training.augment import blur, chance, uniform, vary_scanner, warp
+from models.training.bundled.banks import Bank
+from models.training.bundled.pretrained import RESNET, start_from
+from models.training.loop import drill
+from study.series import Role
+
+_BATCH = 4
+_EVIDENCE_AT_EVEN_ODDS = 5.0
+"""Evidence is a voxel's logit plus this, so that Grad-CAM's ReLU cuts at a chance of 0.7%."""
+
+
+class _Learner(nn.Module):
+    def __init__(self, role: Role) -> None:
+        super().__init__()
+        network = HCnnVit(BUNDLED)
+        self.paths, self.local = network.paths(role), network.fusion.local(role)
+        self.token_head = nn.Linear(BUNDLED.vit_width, 1)
+        assert isinstance(self.paths.cnn, ResNetExtractor)
+        start_from(self.paths.cnn.trunk, RESNET)
+        for entry in (self.paths.to_cnn, self.paths.to_vit):
+            # The three taps arrive as ImageNet's three colours, in about their range.
+            entry.load_state_dict(
+                {"weight": 4 * torch.eye(3)[..., None, None], "bias": torch.full((3,), -1.6)}
+            )
+
+    def loss(self, volumes: Tensor, tumours: Tensor) -> Tensor:
+        extracted: Extracted = self.paths(volumes[:, None])
+        with torch.autocast(volumes.device.type, enabled=False):
+            assert self.local.evidence is not None
+            evidence = self.local.evidence(extracted.features.movedim(1, -1))[..., 0]
+            has_tumour = tumours.flatten(1).amax(1) > 0.5
+            token_logit = self.token_head(extracted.token)[:, 0]
+            return (
+                _outline_loss(evidence - _EVIDENCE_AT_EVEN_ODDS, tumours, has_tumour)
+                + 0.3 * _attention_loss(extracted.attention, tumours, has_tumour)
+                + 0.1 * functional.binary_cross_entropy_with_logits(token_logit, has_tumour.float())
+            )
+
+
+def _on_grid_of(heat: Tensor, tumours: Tensor) -> Tensor:
+    factors = [fine // coarse for fine, coarse in zip(tumours.shape, heat.shape, strict=True)]
+    return functional.avg_pool3d(tumours[:, None], factors[1:])[:, 0]
+
+
+def _outline_loss(logits: Tensor, tumours: Tensor, has_tumour: Tensor) -> Tensor:
+    """Cover each tumour, peak inside one, and have no peak away from them."""
+    target = _on_grid_of(logits, tumours)
+    near = functional.max_pool3d(target[:, None], (5, 3, 3), 1, (2, 1, 1)).flatten(1) > 0.05
+    logits, target = logits.flatten(1), target.flatten(1)
+    chances = logits.sigmoid()
+    dice = 1 - (2 * (chances * target).sum(1) + 1) / (chances.sum(1) + target.sum(1) + 1)
+    core = target >= 0.5 * target.amax(1, keepdim=True)
+    inside = logits.masked_fill(~core, -30).topk(4).values
+    outside = logits.masked_fill(near, -30).topk(16).values
+    return (
+        10 * functional.binary_cross_entropy_with_logits(logits, target)
+        + (has_tumour * (dice + 0.3 * functional.softplus(-inside).mean(1))).mean()
+        + 0.2 * functional.softplus(outside).mean()
+    )
+
+
+def _attention_loss(attention: Tensor, tumours: Tensor, has_tumour: Tensor) -> Tensor:
+    """The class token attends to tumour or, where there is none, to itself."""
+    target = _on_grid_of(attention, tumours).flatten(1)
+    target = target / target.sum(1, keepdim=True).clamp(min=1e-6)
+    attention = attention.flatten(1)
+    on_tumour = -(target * (attention + 1e-8).log()).sum(1)
+    on_itself = -(1 - attention.sum(1)).clamp(min=1e-5).log()
+    return on_tumour.where(has_tumour, on_itself).mean()
+
+
+def _random_slab(images: Tensor) -> Tensor:
+    """Stretch a part of each stack over all slices. A slab that misses the tumour is a negative
+    from the same scanner and patient, so the scanner cannot stand in for the tumour."""
+    count = images.shape[2]
+    cases = images[:, 0, 0, 0, :1]
+    length = uniform(cases, 0.12, 0.5).where(chance(cases, 0.3), uniform(cases, 0.6, 1.25))
+    steps = torch.arange(count, device=images.device)
+    wanted = count * uniform(cases, 0, 1) * (1 - length) + (steps + 0.5) * length - 0.5
+    wanted = wanted.flip(1).where(chance(cases, 0.15), wanted)
+    weights = (1 - (wanted.clamp(0, count - 1)[..., None] - steps).abs()).clamp(min=0)
+    return (weights[:, None] @ images.flatten(3)).reshape(images.shape)
+
+
+def _vary_tissue(volumes: Tensor, tumours: Tensor) -> Tensor:
+    """Tumours of other brightness, and tissues in another order, as with blood in the urine."""
+    lift = uniform(volumes, -0.06, 0.14) * chance(volumes, 0.4)
+    volumes = volumes + lift * blur(tumours, uniform(volumes, 1.5, 4))
+    turns = uniform(volumes, 5, 14)
+    bend = uniform(volumes, -1.1, 1.1) * chance(volumes, 0.4) / turns
+    return volumes + bend * (turns * volumes).sin()
+
+
+def _draw(images: Tensor, shares: Tensor, role: Role) -> tuple[Tensor, Tensor]:
+    with torch.autocast(images.device.type, enabled=False):
+        drawn = _random_slab(images[shares.multinomial(_BATCH, replacement=True)] / 255)
+        # Most tumours lie on the back wall; an occasional free turn shows them on every wall.
+        degrees = torch.where(chance(drawn[:, 0, 0], 0.25), 180.0, 30.0)
+        moved = warp(drawn.flatten(1, 2), degrees, (0.7, 1.4), 0.2, 0.05, mirror=True)
+        volumes, tumours = moved.reshape(drawn.shape).unbind(1)
+        if role is Role.T2:
+            volumes = _vary_tissue(volumes, tumours)
+        # ADC is a measurement, which scanners nearly agree on.
+        return vary_scanner(CEILING * volumes, 0.35 if role is Role.ADC else 1.0), tumours
+
+
+def train_branch(
+    bank: Bank, role: Role, held_out: Collection[int], steps: int, device: torch.device
+) -> dict[str, Tensor]:
+    """The paths' weights, the `evidence` direction, and what they draw from fresh batches."""
+    torch.manual_seed(0)
+    learner = _Learner(role).to(device)
+    images, shares = bank.images.to(device), bank.shares(role, held_out).to(device)
+    rates = {"trunk": 4e-4, "evidence": 4e-3, "": 1.2e-3}
+    drill(
+        learner,
+        lambda: learner.loss(*_draw(images, shares, role)),
+        rates,
+        steps,
+        device,
+        average=True,
+    )
+
+    seen: dict[str, list[Tensor]] = {"pooled": [], "tokens": [], "attended": [], "tumour": []}
+    with torch.no_grad():
+        for _ in range(max(4, steps // 10)):
+            volumes, tumours = _draw(images, shares, role)
+            features, token, attention = learner.paths(volumes[:, None])
+            seen["pooled"].append(learner.local.pool(features))
+            seen["tokens"].append(token)
+            seen["attended"].append(attention_map(attention).flatten(1).amax(1))
+            seen["tumour"].append(tumours.flatten(1).amax(1))
+    assert learner.local.evidence is not None
+    return (
+        {f"paths.{name}": value for name, value in learner.paths.state_dict().items()}
+        | {"evidence": learner.local.evidence.weight.detach()}
+        | {name: torch.cat(parts) for name, parts in seen.items()}
+    )

@@ -1,0 +1,109 @@
+"""The bundled H-CNN-ViT, whole or with one fold of every source held out."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from models.card import Card
+from models.h_cnn_vit import HCnnVit
+from models.mri_preparation import DESCRIPTION
+from models.training.bundled.banks import (
+    OTHER_BODY_PART,
+    TUMOUR_FREE,
+    Bank,
+    Scan,
+    simulated_scan,
+    training_scans,
+)
+from models.training.bundled.branch import train_branch
+from models.training.bundled.fusion import assemble, heatmap_scales
+from models.training.bundled.pelvis import other_glances, pelvis_glances, train_detector
+from models.training.bundled.stages import stage
+from models.training.bundled.trials import ATTRIBUTE_RANGES, Trials
+from models.training.folds import patient_folds
+from models.weights import Guard
+from study.series import SEQUENCES, Role
+
+STEPS = {"T2": 4000, "ADC": 1500, "DWI": 1500, "fusion": 1200, "detector": 1200}
+SIMULATED_SCANS = 640
+
+_TRAINING_DATA = (
+    "T2: 120 scans with outlined bladder tumours before surgery, from two hospitals (FedBCa, Cao "
+    "et al., doi:10.5281/zenodo.10409145, CC BY 4.0); 8 prostate studies with no bladder tumour "
+    "recorded (PROSTATEx, Litjens et al., doi:10.7937/K9TCIA.2017.MURS5CL, CC BY 3.0); and "
+    "simulated studies.",
+    "ADC and DWI: simulated tumours and their mimics, in simulated studies and in those 8 real ones.",
+    "Clinical data: recurrence within two years in 336 Ta and T1 patients of EORTC trials (R "
+    "package frailtyHL). Age counts only as over 65, and size as 3 cm or more.",
+    "The CNNs start from torchvision's ImageNet ResNet18 (BSD-3-Clause).",
+)
+_LIMITS = (
+    "These weights never saw a bladder after resection, and their gates were learned on composed "
+    "cases.",
+    "The ADC and DWI branches have met no real tumour.",
+)
+
+
+class MriRecipe:
+    def __init__(
+        self,
+        scans: Sequence[Scan],
+        makers: Sequence[Scan],
+        trials: Trials,
+        work: Path,
+        device: torch.device,
+    ) -> None:
+        """`makers` are the scanner makers' samples, which teach only the pelvis detector."""
+        self.scans, self.makers, self.trials = scans, makers, trials
+        self._work, self._device = work, device
+        self._bank = cache(lambda role: Bank.of(training_scans(scans, role, SIMULATED_SCANS), role))
+
+    @cached_property
+    def trial_folds(self) -> Tensor:
+        recurred = self.trials.recurred.tolist()
+        return torch.from_numpy(patient_folds([str(i) for i in range(len(recurred))], recurred))
+
+    def build(self, fold: int | None) -> tuple[HCnnVit, Guard, Card]:
+        branches = {role: self._branch(role, fold) for role in SEQUENCES}
+        training = self.trial_folds != (-1 if fold is None else fold)
+        network = assemble(branches, self.trials, training, STEPS["fusion"])
+        guard = stage(self._work, f"detector-{fold}", lambda: self._detector(fold))
+        card = Card(
+            network="h-cnn-vit",
+            name="H-CNN-ViT, bundled",
+            configuration={},
+            preprocessing=DESCRIPTION,
+            training_data=_TRAINING_DATA,
+            training_steps=sum(STEPS.values()),
+            limits=_LIMITS,
+            sequences=tuple(role.value for role in SEQUENCES),
+            attributes=ATTRIBUTE_RANGES,
+            heatmap_scales=heatmap_scales(branches),
+        )
+        return network, guard, card
+
+    def _branch(self, role: Role, fold: int | None) -> dict[str, Tensor]:
+        held_out: tuple[int, ...] = () if fold is None else (fold,)
+        if role is not Role.T2 and fold is not None:
+            # Only eight real studies have diffusion, so two halves of them serve the five folds.
+            held_out = (0, 1) if fold < 2 else (2, 3, 4)
+        return stage(
+            self._work,
+            f"{role}-{''.join(map(str, held_out)) or 'all'}",
+            lambda: train_branch(self._bank(role), role, held_out, STEPS[role], self._device),
+        )
+
+    def _detector(self, fold: int | None) -> Guard:
+        kept = [scan for scan in (*self.scans, *self.makers) if scan.fold != fold]
+        real = [scan for scan in kept if scan.source != OTHER_BODY_PART]
+        with_diffusion = [scan for scan in real if scan.source == TUMOUR_FREE]
+        pelvises = pelvis_glances([*real, *with_diffusion * 5, *self._simulated])
+        others = other_glances(scan for scan in kept if scan.source == OTHER_BODY_PART)
+        return train_detector(pelvises, others, STEPS["detector"]).state_dict()
+
+    @cached_property
+    def _simulated(self) -> list[Scan]:
+        return [simulated_scan(seed, t2=seed < 20) for seed in range(SIMULATED_SCANS // 10)]
