@@ -21,7 +21,6 @@ from study.series import Frame, Study
 if TYPE_CHECKING:
     from inference.engine import Engine
 
-_SECONDS_BETWEEN_BATCHES = 0.1
 _LONGEST_WAIT_SECONDS = 0.5
 
 
@@ -163,11 +162,6 @@ class Predicting(QObject):
 
     def _classify(self, frames: list[Frame], job: Job) -> list[FrameResult]:
         engine = self._loaded(job)
-        batch, posted = [], 0.0
-        for result in engine.classify(frames, job.progress):
-            batch.append(result)
-            if time.monotonic() - posted > _SECONDS_BETWEEN_BATCHES:
-                job.post(self._session.add_frames, batch)
-                batch, posted = [], time.monotonic()
+        batch = job.stream(engine.classify(frames, job.progress), self._session.add_frames)
         self._describe(engine, job)
         return batch

@@ -4,7 +4,7 @@ import gc
 import logging
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from study.progress import Cancelled
 
 _Result = TypeVar("_Result")
 _SECONDS_BETWEEN_REPORTS = 0.05
+_SECONDS_BETWEEN_BATCHES = 0.15
 
 
 class Job:
@@ -40,6 +41,18 @@ class Job:
     def post(self, callback: Callable[..., object], *arguments: object) -> None:
         """From the work: has the GUI thread call this, unless the job is cancelled by then."""
         self._worker.posted.emit(self, partial(callback, *arguments))
+
+    def stream(
+        self, items: Iterable[_Result], take: Callable[[list[_Result]], object]
+    ) -> list[_Result]:
+        """From the work: posts the items in batches as they come, and returns the last batch."""
+        batch, posted = [], 0.0
+        for item in items:
+            batch.append(item)
+            if time.monotonic() - posted > _SECONDS_BETWEEN_BATCHES:
+                self.post(take, batch)
+                batch, posted = [], time.monotonic()
+        return batch
 
     def cancel(self) -> None:
         self.cancelled = True

@@ -1,6 +1,5 @@
 """The worklist's page, filled while its folder is scanned."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,14 +8,15 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QPushButton, QTableView, Q
 
 from app.window import identity
 from app.window.theme import icon
-from app.window.widgets import Line, plain_table
+from app.window.widgets import Line, counted, plain_table
 from app.window.worker import Job, Worker
 from app.window.worklist_model import WorklistModel
 from study.reading.worklist import Listing, scan_folder
-from study.series import Study
+from study.series import Skipped, Study
 from study.store.work import worklist_cache
+from viewer.painting import tooltip
 
-_SECONDS_BETWEEN_BATCHES = 0.2
+_SKIPPED_SHOWN = 20
 _WIDTHS = (210, 140, 100, 230, 190, 105, 120)
 
 
@@ -43,6 +43,7 @@ class Worklist(QWidget):
         for column, width in enumerate(_WIDTHS):
             self.table.setColumnWidth(column, width)
         self._selected = ""
+        self.skipped: list[Skipped] = []
         top = QHBoxLayout()
         top.setSpacing(12)
         top.addWidget(self.search)
@@ -61,29 +62,29 @@ class Worklist(QWidget):
         self._rearranged()
 
     def scan(self, folder: Path) -> None:
+        skipped: list[Skipped] = []
+
         def read(job: Job) -> list[Listing]:
-            batch, posted = [], 0.0
-            for listing in scan_folder(folder.absolute(), worklist_cache(), job.progress):
-                batch.append(listing)
-                if time.monotonic() - posted > _SECONDS_BETWEEN_BATCHES:
-                    job.post(self.model.add, batch)
-                    batch, posted = [], time.monotonic()
-            return batch
+            found = scan_folder(folder.absolute(), worklist_cache(), job.progress, skipped)
+            return job.stream(found, self.model.add)
 
         def finish(last: list[Listing]) -> None:
+            self.skipped = skipped
             self.model.add(last)
             if not self.model.listings:
                 self.failed.emit(f"{folder}: it holds no studies")
 
-        self.list_studies((), ())
+        self._clear()
         self.folder = folder.absolute()
         self.worker.submit("Scanning", read, finish, self.failed.emit)
 
     def list_studies(self, studies: Sequence[Study], paths: Sequence[Path]) -> None:
-        self.worker.cancel()
-        self.search.clear()
-        self.model.clear()
-        self.model.add(Listing.of(study, tuple(map(str, paths))) for study in studies)
+        """A folder is also scanned, so that each study can be opened without the rest."""
+        if len(paths) == 1 and paths[0].is_dir():
+            self.scan(paths[0])
+        else:
+            self._clear()
+        self.model.add(Listing.of(study, paths) for study in studies)
 
     def select(self, key: str) -> None:
         self._selected = key
@@ -105,6 +106,12 @@ class Worklist(QWidget):
         ]
         return sorted(rows, key=lambda row: identity.day(row.examined), reverse=True)
 
+    def _clear(self) -> None:
+        self.worker.cancel()
+        self.skipped = []
+        self.search.clear()
+        self.model.clear()
+
     def _remember(self, current: QModelIndex) -> None:
         if current.isValid():
             self._selected = self.model.rows[current.row()].key
@@ -119,6 +126,10 @@ class Worklist(QWidget):
         shown, total = len(self.model.rows), len(self.model.listings)
         studies = "1 study" if total == 1 else f"{total} studies"
         text = studies if shown == total else f"{shown} of {studies}"
+        if self.skipped:
+            text += f"; {counted(len(self.skipped), 'file')} skipped"
+        listed = () if self.model.hidden else self.skipped[:_SKIPPED_SHOWN]
+        self.count.setToolTip(tooltip(*(f"{each.path}: {each.reason}" for each in listed)))
         self.count.setText(text if total else "Scan a folder to list the studies in it.")
         if (place := self.model.place_of(self._selected)) is not None:
             self.table.setAutoScroll(False)

@@ -29,7 +29,7 @@ class WorklistModel(QAbstractTableModel):
         self._states: dict[str, State] = {}
         self._searchable: dict[str, str] = {}
         self._words: list[str] = []
-        self._hidden = False
+        self.hidden = False
         self._order = ("Date", True)
         self.columns: dict[str, Callable[[Listing], str]] = {
             "Patient": lambda row: identity.patient_name(row.patient, row.source),
@@ -63,8 +63,8 @@ class WorklistModel(QAbstractTableModel):
         self._arrange()
 
     def hide_identity(self, hidden: bool) -> None:
-        if hidden != self._hidden:
-            self._hidden = hidden
+        if hidden != self.hidden:
+            self.hidden = hidden
             self._arrange()
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
@@ -87,7 +87,7 @@ class WorklistModel(QAbstractTableModel):
     def data(self, index: _Index, role: int = 0) -> Any:
         row, name = self.rows[index.row()], self._names[index.column()]
         if role == Qt.ItemDataRole.DisplayRole:
-            return "•••" if self._hidden and name in _IDENTIFYING else self.columns[name](row)
+            return "•••" if self.hidden and name in _IDENTIFYING else self.columns[name](row)
         if role == Qt.ItemDataRole.ForegroundRole and name in ("Reading", "Where"):
             return colour(_STATE_COLOURS[self._state(row)] if name == "Reading" else "muted")
         return None

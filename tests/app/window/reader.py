@@ -57,7 +57,7 @@ class Reader:
             Qt.KeyboardModifier.NoModifier,
         )
         for kind in (QDragEnterEvent, QDropEvent):
-            QApplication.sendEvent(self.window, kind(QPointF(5, 5), *how))
+            QApplication.sendEvent(self.window.windowHandle(), kind(QPointF(560, 380), *how))
         if settle:
             self.settle()
 

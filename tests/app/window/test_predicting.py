@@ -1,9 +1,12 @@
 import shutil
 import threading
 
+import pytest
+
 from inference.engine import Engine
 from models.card import WEIGHTS_FILE
-from study.series import Role
+from study.series import Frame, Role
+from study.simulation.cystoscopy import simulate_frame
 from tests.app.window.reader import wait_for
 from tests.networks import mri_weights
 
@@ -109,6 +112,33 @@ def test_a_fall_back_to_the_cpu_is_announced(reader, ward, monkeypatch):
     monkeypatch.setattr(Engine, "read_mri", fall_back)
     reader.drop(ward / "p1")
     assert reader.window.notice.text == "The GPU ran out of memory."
+
+
+def test_a_video_is_sampled_and_a_frame_kept_between_the_samples_is_read_too(
+    reading, ward, tmp_path
+):
+    cv2 = pytest.importorskip("cv2")
+    video = cv2.VideoWriter(
+        str(tmp_path / "scope.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (350, 350)
+    )
+    picture = simulate_frame(1)[..., ::-1].copy()
+    for _ in range(12):
+        video.write(picture)
+    video.release()
+    reading.drop(tmp_path / "scope.avi")
+    reading.answer("Add to this study")
+
+    def read():
+        return sorted(frame.index for frame in reading.state.overlays.marks)
+
+    assert read() == [0, 5, 10]
+    view = reading.window.pages.cystoscopy
+    view.show_frame(Frame(reading.session.study.clips[0], 7))
+    view.keep.click()
+    wait_for(lambda: read() == [0, 5, 7, 10])
+    reading.drop(ward / "p2")
+    reading.drop(ward / "p1")
+    assert read() == [0, 5, 7, 10]
 
 
 def test_read_first_hides_results_for_each_study_until_asked(reader, ward):

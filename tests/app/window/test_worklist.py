@@ -1,3 +1,4 @@
+import shutil
 from datetime import date
 
 import pytest
@@ -67,6 +68,19 @@ def test_opening_several_patients_lists_them_and_opens_none(reading, ward):
     reading.drop(ward / "p2", ward / "p3")
     assert reading.window.pages.current is Page.WORKLIST and column(reading, "ID") == ["P2", "P3"]
     assert reading.session.study.patient.id == "P1"
+
+
+def test_a_dropped_folder_of_patients_names_what_it_skipped(reader, ward, tmp_path):
+    for name in ("p2", "p3"):
+        shutil.copytree(ward / name, tmp_path / name)
+    (tmp_path / "cut.zip").write_bytes(b"PK\x03\x04" + bytes(40))
+    reader.drop(tmp_path)
+    worklist = reader.window.pages.worklist
+    assert (
+        worklist.count.text() == "2 studies; 1 file skipped"
+        and "cut.zip" in worklist.count.toolTip()
+    )
+    assert all(path.startswith(str(tmp_path / "p2")) for path in worklist.model.rows[0].paths)
 
 
 def test_a_folder_without_studies_says_so(reader, tmp_path):
