@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pydicom
 from PIL import Image
+from pydicom.uid import VLEndoscopicImageStorage, generate_uid
 
 from study.clinical import ClinicalRecord
 from study.simulation.cystoscopy import simulate_frame
@@ -42,3 +43,13 @@ def write_frames(folder, *seeds):
     for seed, file in zip(seeds, files, strict=True):
         Image.fromarray(simulate_frame(seed, tumour=seed % 2 == 1)).save(file, compress_level=1)
     return files
+
+
+def write_dicom_frame(file, patient_id):
+    image = pydicom.Dataset()
+    image.set_pixel_data(simulate_frame(1), "RGB", 8)
+    image.SOPClassUID, image.Modality = VLEndoscopicImageStorage, "ES"
+    image.StudyInstanceUID, image.SeriesInstanceUID = generate_uid(), generate_uid()
+    image.PatientID, image.PatientName = patient_id, f"Test^{patient_id}"
+    image.save_as(file, enforce_file_format=True)
+    return file

@@ -10,7 +10,7 @@ from app.window.pages import Page
 from app.window.series_dialog import SeriesDialog
 from study.series import Patient, Role
 from tests.app.window.reader import choose, wait_for
-from tests.app.window.studies import write_mri
+from tests.app.window.studies import write_dicom_frame, write_mri
 
 
 def test_a_folder_opens_off_the_gui_thread_with_progress(reader, ward, monkeypatch):
@@ -79,6 +79,20 @@ def test_a_question_about_one_patient_is_not_answered_for_the_next(reading, ward
     reading.window.opening.open([ward / "p2"])
     reading.settle()
     assert not reading.dialogs(QMessageBox) and reading.session.study.clips == ()
+
+
+def test_dicom_frames_join_their_own_patient_alone(reading, tmp_path):
+    foreign = write_dicom_frame(tmp_path / "foreign.dcm", "P2")
+    reading.press("Ctrl+I")
+    reading.pick(foreign)
+    assert "not this patient" in reading.window.notice.text and not reading.dialogs(QMessageBox)
+
+    reading.drop(write_dicom_frame(tmp_path / "own.dcm", "P1"))
+    assert "same patient" in reading.answer("Add to this study")
+    assert len(reading.session.frames) == 1
+
+    reading.drop(foreign)
+    assert reading.window.name.text() == "Test P2" and not reading.session.study.series
 
 
 def test_an_attached_file_can_be_removed(reading, frames, home):
