@@ -6,7 +6,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
-from models.admission import series_objection
+import torch
+
+from models.admission import SeriesAdmission
+from models.familiarity import PELVIS_VIEW
 from models.training.cohort import published
 from models.training.cohort.cases import RECURRENCE, Case, Cohort, Question, TableFaults
 from study import typed
@@ -246,10 +249,11 @@ def _frame_index(text: str, frames: int) -> int:
 
 
 def _check_sequences(study: Study, name: str) -> None:
-    objections = {role: series_objection(series) for role, series in study.chosen.items()}
-    if all(objections.values()):
-        reasons = [f"; its {role} series {reason}" for role, reason in objections.items()]
+    """Only what any weights would refuse: a guard's doubt is no fault of the table."""
+    admit = SeriesAdmission(PELVIS_VIEW, {}, torch.device("cpu"))
+    answers = {role: admit(series, role) for role, series in study.chosen.items()}
+    reasons = [
+        f"; its {role} series {why}" for role, why in answers.items() if isinstance(why, str)
+    ]
+    if len(reasons) == len(answers):
         raise ValueError(f'"{name}" has no single axial T2, ADC or DWI{"".join(reasons)}')
-    for role, series in study.chosen.items():
-        if not objections[role]:
-            series.read()
