@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from app import VERSION
@@ -134,7 +135,10 @@ class Batch:
         work = recall(found, progress)
         study, record, origin = work.study, work.record, "stored" if work.stored.record else "none"
         if self._rows:
-            listed, origin = self._rows.find(self.patient_id(listing))
+            patient_id = self.patient_id(listing)
+            if patient_id in self._rows:
+                study = replace(study, patient=replace(study.patient, id=patient_id))
+            listed, origin = self._rows.find(patient_id)
             record = listed.filled_from(study.patient) if listed else record
             if work.stored.record and not listed:
                 origin += "; the stored form was used"

@@ -20,10 +20,12 @@ MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_ROWS = 200_000
 MAX_COLUMNS = 1_000
 _TITLE_ROWS = 30
+_ROWS_OF_A_SHEET = 2**20
 # On a tie the first wins, so that a table of one column keeps its decimal commas.
 _DELIMITERS = ";\t,|"
 _UNIT = re.compile(r"-?|[(\[]?(cm|mm|years|months|days)[)\]]?", re.IGNORECASE)
 
+_Lines = list[tuple[int, list[str]]]
 Columns = Mapping[str, Collection[str]]
 """Each wanted column's name, with its other spellings."""
 
@@ -74,31 +76,28 @@ def read_table(path: Path, columns: Columns) -> Table:
     """The heading row is the one that names most of `columns`. Empty rows are left out."""
     headings = Headings(columns)
     content = read_small_file(path)
-    if content.startswith(b"PK\x03\x04"):
-        lines = _workbook_lines(path, content, headings)
-    else:
-        lines = _text_lines(path, content, headings)
-    if not any(any(cells) for cells in lines):
+    workbook = content.startswith(b"PK\x03\x04")
+    lines = (_workbook_lines if workbook else _text_lines)(path, content, headings)
+    if not lines:
         raise InputError(path, "the table is empty")
     if len(lines) > MAX_ROWS:
         raise InputError(path, f"the table has more than {MAX_ROWS:,} rows")
-    found, start = _heading_row(lines, headings)
+    found, start = _heading_row((cells for _, cells in lines), headings)
     if not found:
         raise InputError(path, f"no row has any of the headings {', '.join(columns)}")
-    header = lines[start]
-    if start + 1 < len(lines) and all(map(_UNIT.fullmatch, lines[start + 1])):
-        start += 1
-        header = [_with_unit(*pair) for pair in zip_longest(header, lines[start], fillvalue="")]
+    header = lines[start][1]
+    body = [
+        (number, cells) for number, cells in lines[start + 1 :] if any(cells) and cells != header
+    ]
+    if body and all(map(_UNIT.fullmatch, body[0][1])):
+        header = [_with_unit(*pair) for pair in zip_longest(header, body.pop(0)[1], fillvalue="")]
     places: dict[str, int] = {}
     for place, heading in enumerate(header):
         if (name := headings.name(heading)) and places.setdefault(name, place) != place:
             raise InputError(path, f'"{header[places[name]]}" and "{heading}" both give {name}')
-    body = [
-        (number, cells)
-        for number, cells in enumerate(lines[start + 1 :], start + 2)
-        if any(cells) and cells != header
-    ]
-    if long := [str(number) for number, cells in body if any(cells[len(header) :])]:
+    long = [str(number) for number, cells in body if any(cells[len(header) :])]
+    # A workbook's cells cannot slip sideways, so there a note beside the table is no fault.
+    if long and not workbook:
         raise InputError(
             path,
             f"row {', '.join(long[:20])}: more cells than headings; "
@@ -134,7 +133,7 @@ def _with_unit(heading: str, unit: str) -> str:
     return heading if heading.lower().rstrip(")]").endswith(unit.lower()) else f"{heading} {unit}"
 
 
-def _text_lines(path: Path, content: bytes, headings: Headings) -> list[list[str]]:
+def _text_lines(path: Path, content: bytes, headings: Headings) -> _Lines:
     decoded = charset_normalizer.from_bytes(
         content, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
     ).best()
@@ -146,19 +145,23 @@ def _text_lines(path: Path, content: bytes, headings: Headings) -> list[list[str
         stream = io.StringIO(text, newline="")
         return csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
-    lines: list[list[str]] = []
+    read = 0
+
+    def counted(rows: Iterable[list[str]]) -> Iterator[list[str]]:
+        nonlocal read
+        for read, cells in enumerate(rows, 1):  # noqa: B007
+            yield [cell.strip() for cell in cells]
+
     try:
         best = max(_DELIMITERS, key=lambda mark: _heading_row(split(mark, False), headings)[0])
         # Strict, or a quote that is never closed would swallow the rows after it.
-        for cells in islice(split(best, True), MAX_ROWS + 1):
-            lines.append([cell.strip() for cell in cells])
+        return _filled(counted(split(best, True)))
     except csv.Error as error:
-        cause = f"row {len(lines) + 1} cannot be read; check its quotes ({error})"
+        cause = f"row {read + 1} cannot be read; check its quotes ({error})"
         raise InputError(path, cause) from error
-    return lines
 
 
-def _workbook_lines(path: Path, content: bytes, headings: Headings) -> list[list[str]]:
+def _workbook_lines(path: Path, content: bytes, headings: Headings) -> _Lines:
     from openpyxl import load_workbook
 
     try:
@@ -183,15 +186,17 @@ def _workbook_lines(path: Path, content: bytes, headings: Headings) -> list[list
             if len(best) > 1 and found[best[0]]:
                 cause = f"the sheets {' and '.join(best)} each hold such a table; keep one"
                 raise InputError(path, cause)
-            read = list(islice(lines(best[0]), MAX_ROWS + 1))
+            return _filled(lines(best[0]))
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(path, f"not a readable xlsx workbook ({error})") from error
-    # A workbook's cells cannot slip sideways, so a note beside the table is no fault.
-    if read:
-        read[_heading_row(read, headings)[1]] += [""] * MAX_COLUMNS
-    return read
+
+
+def _filled(rows: Iterable[list[str]]) -> _Lines:
+    """Spreadsheets save rows that are only formatted, so those count only past a sheet's end."""
+    numbered = (line for line in enumerate(rows, 1) if any(line[1]) or line[0] > _ROWS_OF_A_SHEET)
+    return list(islice(numbered, MAX_ROWS + 1))
 
 
 def _shown(value: object, number_format: str | None) -> str:

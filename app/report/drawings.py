@@ -187,7 +187,8 @@ def _weight(painter: QPainter, cell: QRectF, weight: float, among: int) -> None:
 
 
 def _measurements(painter: QPainter, tile: Tile, side: float) -> None:
-    taken: list[float] = []
+    """Figures stand at the tile's edge, where they hide no wall beside the lesion."""
+    used = {True: 0, False: 0}
     for lines, figures in tile.marks:
         points = np.vstack(lines) * side
         if (points.max(axis=0) < 0).any() or (points.min(axis=0) > side).any():
@@ -195,12 +196,16 @@ def _measurements(painter: QPainter, tile: Tile, side: float) -> None:
         painter.setPen(QPen(QColor(_MEASURED), 0.7))
         for line in lines:
             painter.drawPolyline(_polygon(line * side))
-        y = min(float(points[:, 1].max()) + 2, side - 24)
-        while any(abs(y - other) < 9 for other in taken):
-            y += 3
-        taken.append(y)
-        x = float(np.clip(points[:, 0].mean() - 55, 0, side - 110))
-        _caption(painter, figures, QRectF(x, y, 110, 9), CENTRE, _MEASURED)
+        below = bool(points[:, 1].mean() < side * 0.7)
+        inward = 21 + 9.5 * used[below]
+        used[below] += 1
+        half = width_of(figures, _ON_IMAGE) / 2 + 4
+        x = float(np.clip(points[:, 0].mean(), half, side - half))
+        y = side - inward if below else inward
+        nearest = points[np.linalg.norm(points - (x, y), axis=1).argmin()]
+        painter.setPen(QPen(QColor(_MEASURED), 0.4, Qt.PenStyle.DotLine))
+        painter.drawLine(QPointF(*nearest), QPointF(x, y - 4 if below else y + 4))
+        _caption(painter, figures, QRectF(x - half, y - 4.5, 2 * half, 9), CENTRE, _MEASURED)
 
 
 def _caption(

@@ -30,11 +30,13 @@ from inference.wording import (
     word_frame,
     word_heatmap,
 )
+from study.errors import InputError
 from study.progress import Progress
 from study.series import Frame
 from viewer.labels import series_title
 
 _SPACE = 4
+_LISTED_FILES = 12
 _LARGEST_TILE = 153
 """Two places then fit under a heading, on either paper."""
 _SCALE = f"Heatmaps share a fixed scale, and nothing is drawn below {FAINT:g}."
@@ -57,12 +59,17 @@ def place_figures(report: Report, width: float, progress: Progress) -> Iterator[
     for done, place in enumerate(places if report.has(Section.KEY_IMAGES) else ()):
         progress("Drawing key images", done, len(places))
         tiles = pictures.tiles(report, place)
-        side = min(_LARGEST_TILE, (width - drawings.BAR_WIDTH) / len(tiles) - _SPACE)
-        flow = gap(2) + text(place.title, width, STRONG) + gap(2)
-        flow += _strip([drawings.slice_view(tile, side) for tile in tiles], side)
+        alone = len(tiles) == 1
+        fitting = (width - drawings.BAR_WIDTH) / max(2, len(tiles)) - _SPACE
+        side = fitting if alone else min(_LARGEST_TILE, fitting)
+        plain, heated = [drawings.slice_view(tile, side) for tile in tiles], []
         if any(tile.heated is not None for tile in tiles):
             heated = [drawings.slice_view(tile, side, name) for tile in tiles]
-            flow += _strip([*heated, drawings.colour_bar(side)], side)
+            heated.append(drawings.colour_bar(side))
+        flow = gap(2) + text(place.title, width, STRONG) + gap(2)
+        flow += (
+            _strip(plain + heated, side) if alone else _strip(plain, side) + _strip(heated, side)
+        )
         yield whole(flow)
 
 
@@ -117,11 +124,14 @@ def _cystoscopy(report: Report, width: float, progress: Progress) -> Flow:
 
 def _frame(report: Report, frame: Frame, side: float) -> Flow:
     width = 2 * side + _SPACE
-    shown = pictures.frame_pictures(report, frame)
+    try:
+        shown, why_not = pictures.frame_pictures(report, frame), "it may show identity"
+    except InputError as error:
+        shown, why_not = [], error.cause
     flow = _strip([drawings.frame(pixels, side) for pixels in shown], side)
     flow += text(pictures.frame_title(report, frame), width, LABEL)
     if not shown:
-        flow += notes(["Left out: it may show identity."], width)
+        flow += notes([f"Left out: {why_not}."], width)
     if result := report.frame_results.get(frame.key):
         wording = word_frame(result)
         flow += text(f"{wording.title}: {wording.value}", width, STRONG)
@@ -157,5 +167,9 @@ def _trace(report: Report, width: float) -> Flow:
         source = series.source if series.source_images else PurePath(series.source).name
         facts = [geometry] if anonymous else [series.description, geometry, source]
         lines.append((series_title(series), "; ".join(filter(None, dict.fromkeys(facts)))))
+    if (clips := report.study.clips) and not anonymous:
+        names = ", ".join(PurePath(clip.file).name for clip in clips[:_LISTED_FILES])
+        more = len(clips) - _LISTED_FILES
+        lines.append(("Cystoscopy", f"{names} and {more} more" if more > 0 else names))
     flow = [b for line in lines for b in row(((part, NOTE) for part in line), (62, width - 62))]
     return heading("Software and input series", width) + together(flow)

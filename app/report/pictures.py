@@ -79,7 +79,7 @@ def places(report: Report) -> list[Place]:
             key, point = largest.series_key, as_point(np.mean(largest.points, axis=0))
         if lesion.id not in pictured and point and key in series:
             title = f"Lesion {lesion.number}" + (f", {lesion.site}" if lesion.site else "")
-            pointer = "" if own else str(lesion.number)
+            pointer = "" if own else f"Lesion {lesion.number}"
             found.append(Place(lesion.id, title, series[key], point, pointer=pointer))
     for role in (Role.T2, Role.DWI, Role.ADC):
         chosen = study.chosen.get(role)

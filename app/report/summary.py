@@ -82,7 +82,11 @@ def patient_line(report: Report) -> str:
 
 
 def _source(study: Study) -> str:
-    return Path(study.source).resolve().name
+    """What tells a study from others where its files name no patient."""
+    folder = Path(study.source).resolve().name
+    if len(study.series) == 1 and not study.series[0].source_images:
+        return f"{folder}/{Path(study.series[0].source).name}"
+    return folder
 
 
 def _name(patient: Patient) -> str:
@@ -173,8 +177,8 @@ def _findings(report: Report, width: float) -> Flow:
         table = _lesion_table(report, width - _DIAGRAM - 10)
         diagram = drawings.bladder_diagram(findings.lesions, _DIAGRAM)
         flow += beside((0, table), (width - _DIAGRAM, diagram))
-    else:
-        flow += text("The reader has recorded no lesion.", width)
+    elif not findings.measurements:
+        flow += text("Not entered.", width, LABEL)
     titles = {series.key: series_title(series) for series in hangable(report.study)}
     others = [
         f"{titles[item.series_key]}: {', '.join(describe(item))}"
@@ -182,10 +186,12 @@ def _findings(report: Report, width: float) -> Flow:
         if item.series_key in titles and not findings.lesion(item.lesion)
     ]
     if others:
-        flow += text(report.free_text(f"Other measurements. {'; '.join(others)}."), width)
+        flow += text(
+            report.free_text(f"Measurements of no listed lesion. {'; '.join(others)}."), width
+        )
     flow += notes(cautions, width) + heading("Impression", width)
     impression = report.free_text(findings.impression.strip())
-    return flow + (prose(impression, width) or text("None written.", width, LABEL))
+    return flow + (prose(impression, width) or text("Not entered.", width, LABEL))
 
 
 def _lesion_table(report: Report, width: float) -> Flow:
@@ -272,7 +278,8 @@ def _networks(report: Report, width: float) -> Flow:
 
 def _worded(subject: str, wording: Wording, width: float) -> Flow:
     rest = width - 62
-    result = text(f"{wording.title}: {wording.value}", rest, STRONG) + notes(wording.notes, rest)
+    headline = wording.value if wording.title.startswith(subject) else ": ".join(wording[:2])
+    result = text(headline, rest, STRONG) + notes(wording.notes, rest)
     return gap(3) + beside((0, text(subject, 62, LABEL)), (62, result))
 
 

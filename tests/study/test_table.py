@@ -83,6 +83,7 @@ def test_a_faulty_table_names_the_cause(tmp_path, content, cause):
 
 def test_tables_past_the_limits_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(table, "MAX_ROWS", 10)
+    assert read(tmp_path, "patient;site\n" + ";\n" * 99 + "a;b\n").rows[0].number == 101
     with pytest.raises(InputError, match="more than 10 rows"):
         read(tmp_path, "patient\n" + "a\n" * 10)
     monkeypatch.setattr(table, "MAX_BYTES", 2**20)

@@ -71,7 +71,8 @@ def test_rows_meet_their_patients_and_faults_are_named(batch, tmp_path):
         *("0.15", "0.24", "")
     ]
     for name, age in (("007", 50), ("0042", 60), ("../B", 67)):
-        assert f"Age {age} years" in page_texts(tmp_path / "cohort/out" / done[name]["report"])[0]
+        first = page_texts(tmp_path / "cohort" / "out" / done[name]["report"])[0]
+        assert f"Age {age} years" in first and f"Patient ID {name}" in first
 
     assert rows["007"]["patient_name"] == "'=1+1"
     sheet = load_workbook(tmp_path / "cohort" / "out" / "results.xlsx").active
@@ -81,7 +82,7 @@ def test_rows_meet_their_patients_and_faults_are_named(batch, tmp_path):
 
 
 def test_a_second_run_does_only_what_is_missing_or_has_changed(batch, tmp_path):
-    assert batch(ROWS, interrupt_at=2)[::2] == (130, ["", "007"])
+    assert batch(ROWS, interrupt_at=2)[::2] == (130, ["0042", "007"])
     assert batch(ROWS)[::2] == (0, ["../B"])
     complete = results(tmp_path)
     assert batch(ROWS)[2] == [] and results(tmp_path) == complete and len(complete) == 3

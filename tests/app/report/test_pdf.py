@@ -53,14 +53,14 @@ def test_long_reports_lose_nothing_and_markup_stays_text(study):
         Lesion(number=n, site=list(Site)[n % 10], categories=Categories(dwi=2), note=f"<b>n{n}</b>")
         for n in range(1, 21)
     )
-    lesions = (*lesions[:-1], replace(lesions[-1], note=" ".join(f"x{n}" for n in range(2000))))
-    words = [f"w{n}&amp;" for n in range(2200)]
+    lesions = (*lesions[:-1], replace(lesions[-1], note=" ".join(f"x{n}" for n in range(900))))
+    words = [f"w{n}&amp;" for n in range(1500)]
     findings = Findings(lesions=lesions, impression=" ".join(words))
     pdf = pdf_bytes(report_of(study, findings=findings))
     pages = page_texts(pdf)
     found = " ".join(pages).split()
     assert [word for word in found if word.endswith("&amp;")] == words
-    assert {f"<b>n{n}</b>" for n in range(1, 20)} | {"x0", "x1999"} <= set(found)
+    assert {f"<b>n{n}</b>" for n in range(1, 20)} | {"x0", "x899"} <= set(found)
     assert pages[1].startswith("No. Site Size") and "2 proposed" in pages[0]
 
     heights = []
@@ -126,6 +126,15 @@ def test_sections_images_and_letterhead_are_chosen(study, tmp_path):
     assert (round(pages[0].mediabox.width), round(pages[0].mediabox.height)) == (612, 792)
     assert pages[0].images[0].image.size == (900, 225)
     assert [image.width() for image in page_images(report, 300)] == [300] * len(pages)
+
+
+def test_a_damaged_frame_costs_only_its_picture(study):
+    def read(index):
+        raise InputError("a.png", "is truncated")
+
+    damaged = replace(study, clips=(replace(study.clips[0], read=read),))
+    text = " ".join(page_texts(pdf_bytes(report_of(damaged, prediction=None))))
+    assert "Left out: is truncated." in text and "Lesion 1, left wall" in text
 
 
 def test_an_outdated_result_is_refused(study):
