@@ -36,7 +36,6 @@ from study.series import Frame
 from viewer.labels import series_title
 
 _SPACE = 4
-_LISTED_FILES = 12
 _LARGEST_TILE = 153
 """Two places then fit under a heading, on either paper."""
 _SCALE = f"Heatmaps share a fixed scale, and nothing is drawn below {FAINT:g}."
@@ -167,9 +166,5 @@ def _trace(report: Report, width: float) -> Flow:
         source = series.source if series.source_images else PurePath(series.source).name
         facts = [geometry] if anonymous else [series.description, geometry, source]
         lines.append((series_title(series), "; ".join(filter(None, dict.fromkeys(facts)))))
-    if (clips := report.study.clips) and not anonymous:
-        names = ", ".join(PurePath(clip.file).name for clip in clips[:_LISTED_FILES])
-        more = len(clips) - _LISTED_FILES
-        lines.append(("Cystoscopy", f"{names} and {more} more" if more > 0 else names))
     flow = [b for line in lines for b in row(((part, NOTE) for part in line), (62, width - 62))]
     return heading("Software and input series", width) + together(flow)
