@@ -82,8 +82,9 @@ def apt_install(packages: list[str]) -> bool:
 
 def install_python_packages(extras: list[str]) -> None:
     inputs = (ROOT / LOCK).read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
-    stamp = ENVIRONMENT / "-".join(["installed", *extras, hashlib.sha256(inputs).hexdigest()[:16]])
-    if stamp.exists():
+    digest = hashlib.sha256(inputs).hexdigest()[:16]
+    stamp = ENVIRONMENT / "-".join(["installed", digest, *extras])
+    if any(ENVIRONMENT.glob(f"{stamp.name}*")):
         return
     if not shutil.which("pip", path=PROGRAMS) and run(sys.executable, "-m", "venv", ENVIRONMENT):
         sys.exit(f"Could not make the environment {ENVIRONMENT}.")

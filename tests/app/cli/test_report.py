@@ -1,14 +1,18 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
+from app.cli.inputs import predict_for_report
 from app.cli.main import main
 from app.report.letterhead import Letterhead, store_letterhead
+from inference.engine import Engine
+from study.findings import Findings, FrameNote
 from study.reading import open_one
 from study.store import database
 from study.store.stored import Stored
-from tests.networks import mri_weights
-from tests.reports import RECORD, findings_of, page_texts, write_mri
+from tests.networks import frame_weights, mri_weights
+from tests.reports import RECORD, findings_of, page_texts, write_capture, write_mri
 
 
 def test_without_a_display_it_reports_what_the_reader_stored(tmp_path):
@@ -40,6 +44,18 @@ def test_without_a_display_it_reports_what_the_reader_stored(tmp_path):
     for words in ("Test Hospital", "24.0 × 18.0 mm", "Fine fibrils.", "3.2 cm", "Research score"):
         assert words in first
     assert sorted((tmp_path / "mri").rglob("*")) == before
+
+
+def test_a_frame_kept_between_the_sampled_ones_is_classified(tmp_path):
+    still = open_one([write_capture(tmp_path / "a.png")]).studies[0]
+    pixels = still.clips[0].read(0)
+    video = replace(
+        still.clips[0], read=lambda _: pixels, shape=(8, 200, 320), frames_per_second=10
+    )
+    kept = Findings(frames=(FrameNote(frame_key=f"{video.key}#3", kept=True),))
+    engine = Engine("cpu", [frame_weights(tmp_path / "weights")])
+    prediction = predict_for_report(engine, replace(still, clips=(video,)), RECORD, kept)
+    assert [result.frame.index for result in prediction.frames] == [0, 5, 3]
 
 
 def test_options_and_refusals(qapp, tmp_path, monkeypatch, capsys):
