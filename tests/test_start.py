@@ -38,7 +38,7 @@ def test_whatever_is_imported_is_declared():
         for file in (start.ROOT / package).rglob("*.py")
         for module in set(imported_by(file)) - {*PACKAGES, *sys.stdlib_module_names}
         if set(map(canonicalize_name, owners.get(module, []))).isdisjoint(
-            training if "training" in file.parts else plain
+            training if {"training", "validation"} & set(file.parts) else plain
         )
     ]
     assert undeclared == []
