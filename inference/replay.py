@@ -1,4 +1,4 @@
-"""CUDA graphs. A study is hundreds of short kernels, and launching them takes longer than they do."""
+"""CUDA graphs. A study is hundreds of short kernels, which take longer to launch than to run."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ Work = Callable[[Tensor], list[Tensor]]
 
 
 def replayed(work: Work, example: Tensor) -> Work:
-    """The same work on inputs shaped like the example: recorded once on CUDA, as it is elsewhere."""
+    """The same work for inputs shaped like the example. On CUDA it is recorded once."""
     if not example.is_cuda:
         return work
     recorded_input = example.clone()

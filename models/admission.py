@@ -43,7 +43,7 @@ class SeriesAdmission:
 
     def __call__(self, series: Series, role: Role) -> Tensor | str:
         """The prepared volume, or the end of a sentence that starts "The series"."""
-        if objection := _header_objection(series):
+        if objection := series_objection(series):
             return objection
         values = series.read()
         prepared = Preparation(series.grid, self._config, self._device).prepare(values, role)
@@ -56,7 +56,7 @@ class SeriesAdmission:
         return prepared
 
 
-def _header_objection(series: Series) -> str | None:
+def series_objection(series: Series) -> str | None:
     if not series.calibrated:
         return "has no position or spacing"
     if _LOCALISER.search(series.description):

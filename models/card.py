@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import resources
 from study.errors import InputError
@@ -70,7 +70,10 @@ def write_card(card: Card, folder: Path) -> None:
 def read_card(folder: Path) -> Card:
     path = folder / CARD_FILE
     try:
-        return _parse(json.loads(path.read_bytes()))
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT:
+            raise InputError(path, "the model card is from a newer Vesica; upgrade to use it")
+        return _parse(fields)
     except OSError as error:
         raise InputError(path, f"the model card cannot be read ({error.strerror})") from error
     except (ValueError, TypeError, KeyError, AttributeError) as error:
@@ -78,7 +81,11 @@ def read_card(folder: Path) -> Card:
 
 
 def _parse(fields: dict[str, Any]) -> Card:
+    if fields["network"] not in get_args(Network):
+        raise ValueError(f"it names an unknown network, {fields['network']!r}")
     calibration = fields.pop("calibration")
+    fields["training_steps"] = int(fields["training_steps"])
+    fields["heatmap_scales"] = {name: float(s) for name, s in fields["heatmap_scales"].items()}
     fields["results"] = tuple(
         Figure(**{**figure, "interval": figure["interval"] and tuple(figure["interval"])})
         for figure in fields["results"]

@@ -219,7 +219,7 @@ class HCnnVit(nn.Module):
         return paths
 
     def stack(self, branch: str, volumes: Mapping[Role, Tensor]) -> Tensor:
-        """A branch's input, from prepared volumes with a batch axis; zeros for one that is missing."""
+        """A branch's input, from batches of prepared volumes; zeros for one that is missing."""
         blank = torch.zeros_like(next(iter(volumes.values())))
         return torch.stack([volumes.get(r, blank) for r in self.config.image_branches[branch]], 1)
 

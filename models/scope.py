@@ -14,6 +14,7 @@ _WORKING_SIZE = 160
 _STROKE = 5
 """Anything narrower than this many working pixels is text."""
 _LIGHTEST_BORDER = 60
+_MOST_PANELS = 6
 
 
 def find_scope(frame: Rgb) -> Box:
@@ -25,7 +26,7 @@ def find_scope(frame: Rgb) -> Box:
     lit = _without_strokes(brightness > black + np.clip(0.1 * (bright - black), 6, 16))
     if black > _LIGHTEST_BORDER or not lit.any():
         return 0, 0, frame.shape[1], frame.shape[0]
-    picture = _main_area(lit)
+    picture = _largest_area(lit)
     rows, columns = np.flatnonzero(picture.any(1)), np.flatnonzero(picture.any(0))
     left, top, right, bottom = shrink * np.array(
         [columns[0], rows[0], columns[-1] + 1, rows[-1] + 1]
@@ -41,7 +42,17 @@ def _without_strokes(mask: Mask) -> Mask:
     return mask
 
 
-def _main_area(lit: Mask) -> Mask:
+def _largest_area(lit: Mask) -> Mask:
+    largest = _fullest_area(lit)
+    lit = lit & ~largest
+    for _ in range(_MOST_PANELS):
+        if lit.sum() > largest.sum():
+            area = _fullest_area(lit)
+            largest, lit = max(largest, area, key=np.count_nonzero), lit & ~area
+    return largest
+
+
+def _fullest_area(lit: Mask) -> Mask:
     """What joins the point where the fullest row and column meet, spread run by run."""
     fullness = np.outer(lit.sum(1), lit.sum(0)) * lit
     reached = fullness == fullness.max()

@@ -66,7 +66,20 @@ def load_weights(folder: Path) -> tuple[HCnnVit | Bchtnet, Guard, Card]:
     except (safetensors.SafetensorError, RuntimeError, TypeError, KeyError, ValueError) as error:
         cause = f"the card does not describe its weights ({str(error).splitlines()[0]})"
         raise InputError(folder / CARD_FILE, cause) from error
+    if not all(card.heatmap_scales.get(name, 0) > 0 for name in _maps(network, card)):
+        raise InputError(folder / CARD_FILE, "the card lacks a heatmap scale")
     return network.eval(), guard, card
+
+
+def _maps(network: HCnnVit | Bchtnet, card: Card) -> list[str]:
+    if isinstance(network, Bchtnet):
+        return ["gradcam"]
+    return [
+        f"{branch}.{kind}"
+        for branch, roles in network.config.image_branches.items()
+        if set(roles) & set(card.sequences)
+        for kind in ("gradcam", "attention")
+    ]
 
 
 def _build(card: Card) -> HCnnVit | Bchtnet:

@@ -90,6 +90,18 @@ class Series:
         b_value = "" if self.b_value is None else f"b{self.b_value}"
         return ", ".join(filter(None, (self.description, self.part, b_value)))
 
+    @classmethod
+    def of(cls, volume: Volume, role: Role) -> "Series":
+        """A volume that is already in memory."""
+        return cls(
+            key=role,
+            description=role,
+            role=role,
+            grid=volume.grid,
+            read=lambda: volume.values,
+            read_slice=lambda index: volume.values[index],
+        )
+
     def volume(self) -> Volume:
         return Volume(self.read(), self.grid)
 
@@ -164,6 +176,12 @@ class Study:
     chosen: Mapping[Role, Series] = field(default_factory=dict)
     """What the network gets for each of `SEQUENCES`."""
     clips: tuple[Clip, ...] = ()
+
+    @classmethod
+    def of(cls, volumes: Mapping[Role, Volume]) -> "Study":
+        """Volumes that are already in memory, as a study of nobody."""
+        chosen = {role: Series.of(volume, role) for role, volume in volumes.items()}
+        return cls(key="", source="", series=tuple(chosen.values()), chosen=chosen)
 
     def frames(self, per_second: float = 2.0) -> list[Frame]:
         """Every still, and the videos sampled at about this rate."""

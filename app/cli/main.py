@@ -20,6 +20,7 @@ COMMANDS = {
     "train": "train, cross-validate and calibrate a network on your own cases",
     "evaluate": "measure weights on labelled cases",
     "menu": "add Vesica to the desktop's application menu (Linux)",
+    "rebuild": "make the bundled weights anew from the public data sets",
     "doctor": "check this installation and say how to mend it",
 }
 

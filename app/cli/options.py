@@ -10,13 +10,17 @@ def add_paths(parser: ArgumentParser, nargs: str = "+") -> None:
     )
 
 
-def add_network_options(parser: ArgumentParser) -> None:
+def add_device(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--device",
         choices=("auto", "cuda", "cpu"),
         default="auto",
         help="where the networks run (default: CUDA where there is one)",
     )
+
+
+def add_network_options(parser: ArgumentParser) -> None:
+    add_device(parser)
     parser.add_argument(
         "--weights",
         action="append",

@@ -27,7 +27,7 @@ from models.training.folds import patient_folds
 from models.weights import Guard
 from study.series import SEQUENCES, Role
 
-STEPS = {"T2": 4000, "ADC": 1500, "DWI": 1500, "fusion": 1200, "detector": 1200}
+STEPS = {"T2": 3000, "ADC": 1000, "DWI": 1000, "fusion": 1200, "detector": 900}
 SIMULATED_SCANS = 640
 
 _TRAINING_DATA = (
@@ -35,7 +35,7 @@ _TRAINING_DATA = (
     "et al., doi:10.5281/zenodo.10409145, CC BY 4.0); 8 prostate studies with no bladder tumour "
     "recorded (PROSTATEx, Litjens et al., doi:10.7937/K9TCIA.2017.MURS5CL, CC BY 3.0); and "
     "simulated studies.",
-    "ADC and DWI: simulated tumours and their mimics, in simulated studies and in those 8 real ones.",
+    "ADC and DWI: simulated tumours and their mimics, in simulated and those 8 real studies.",
     "Clinical data: recurrence within two years in 336 Ta and T1 patients of EORTC trials (R "
     "package frailtyHL). Age counts only as over 65, and size as 3 cm or more.",
     "The CNNs start from torchvision's ImageNet ResNet18 (BSD-3-Clause).",

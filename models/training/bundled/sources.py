@@ -7,18 +7,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from models.admission import series_objection
 from models.bchtnet import BUNDLED, CLASSES
 from models.frame_preparation import prepare_frame
 from models.training.bundled.banks import OTHER_BODY_PART, TUMOUR_FREE, Scan
 from models.training.bundled.frames import Frames
+from models.training.bundled.trials import Trials
 from models.training.folds import FOLDS, patient_folds
 from study.errors import InputError
 from study.reading import open_paths
 from study.series import SEQUENCES, Role, Study
-from study.volume import Plane, Rgb
+from study.volume import Rgb
 
 
-def read_rows(path: Path) -> list[dict[str, str]]:
+def _rows(path: Path) -> list[dict[str, str]]:
     try:
         return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
     except OSError as error:
@@ -34,7 +36,7 @@ def _study(path: Path) -> Study:
 def pelvic_scans(data: Path) -> list[Scan]:
     """Every real scan with its fold. Each fold has its share of every hospital."""
     folder = data / "bladder-t2"
-    centres = {row["scan"]: row["centre"] for row in read_rows(folder / "tumours.csv")}
+    centres = {row["scan"]: row["centre"] for row in _rows(folder / "tumours.csv")}
     scans = [
         Scan(
             name,
@@ -62,14 +64,18 @@ def maker_scans(data: Path) -> list[Scan]:
         source = TUMOUR_FREE if "pelvis" in path.stem else OTHER_BODY_PART
         for series in _study(path).series:
             role = Role.T2 if series.role is Role.DWI and series.b_value == 0 else series.role
-            if role in SEQUENCES and series.grid.plane is Plane.AXIAL:
+            if role in SEQUENCES and not series_objection(series):
                 volumes = {role: series.volume()}
                 scans.append(Scan(path.stem, source, volumes, {}, fold=number % FOLDS))
     return scans
 
 
+def trial_patients(data: Path) -> Trials:
+    return Trials.of(_rows(data / "clinical" / "eortc-trials.csv"))
+
+
 def frame_rows(data: Path) -> list[dict[str, str]]:
-    return read_rows(data / "cystoscopy" / "labels.csv")
+    return _rows(data / "cystoscopy" / "labels.csv")
 
 
 def frame_pictures(data: Path) -> list[Rgb]:

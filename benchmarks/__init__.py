@@ -1,0 +1,1 @@
+"""Vesica against its peers, as ratios in one run."""
