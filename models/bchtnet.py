@@ -76,7 +76,9 @@ class HybridBlock(nn.Module):
         self.feed_forward = feed_forward(config.width, config.hidden, config.dropout)
 
     def _along_rows(self, projected: Tensor) -> Tensor:
-        lines = projected.flatten(0, 1).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        lines = torch.unflatten(projected.flatten(0, 1), -1, (3, self.heads, -1)).permute(
+            2, 0, 3, 1, 4
+        )
         attended = functional.scaled_dot_product_attention(lines[0], lines[1], lines[2])
         return attended.transpose(1, 2).reshape(*projected.shape[:3], -1)
 
@@ -131,7 +133,7 @@ class Bchtnet(nn.Module):
         """The encoder's output as a map: batch x width x rows x columns."""
         tokens: Tensor = self.embed(features.permute(0, 2, 3, 1))
         tokens = self.encoder(tokens + self.position.to(tokens.dtype))
-        return tokens.float().permute(0, 3, 1, 2)
+        return torch.permute(tokens.float(), (0, 3, 1, 2))
 
     def classify(self, encoded: Tensor) -> Tensor:
         tokens = encoded.flatten(2).mT

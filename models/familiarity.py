@@ -29,7 +29,7 @@ class PelvisDetector(nn.Module):
         """The logit that each of batch x slices x rows x columns shows a pelvis."""
         logits: Tensor = self.layers(volumes.flatten(0, 1)[:, None]).mean((2, 3))
         logits = logits[:, 0] + logits[:, 1 + SEQUENCES.index(role)]
-        return logits.unflatten(0, volumes.shape[:2]).mean(1)  # type: ignore[no-any-return,no-untyped-call]
+        return logits.reshape(volumes.shape[:2]).mean(1)
 
 
 def describe_frames(features: Tensor) -> Tensor:

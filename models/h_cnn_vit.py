@@ -112,7 +112,7 @@ class DualPath(nn.Module):
     def forward(self, volumes: Tensor) -> Extracted:
         """From batch x sequences x (slices * taps) x size x size."""
         config = self.config
-        slices = volumes.unflatten(2, (config.slices, config.taps)).transpose(1, 2)
+        slices = torch.unflatten(volumes, 2, (config.slices, config.taps)).transpose(1, 2)
         slices = slices.flatten(2, 3).flatten(0, 1)
         slices = slices.to(self.to_cnn.weight.dtype, memory_format=torch.channels_last)
         token, attention = self.vit(self.to_vit(slices))

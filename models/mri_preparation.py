@@ -47,7 +47,7 @@ class Preparation:
         turned = np.array(self.grid.to_radiological().apply(values), np.float32, order="C")
         across, down, along = (self._tensor(matrix) for matrix in matrices)
         stack = torch.from_numpy(turned).to(self.device).nan_to_num_(0, 0, 0)
-        return torch.tensordot(across, down @ (stack @ along.T), 1)
+        return _across_slices(across, down @ (stack @ along.T))
 
     def restore(self, heat: Tensor) -> Tensor:
         """A map of any resolution over the network's input, on the upright source slices."""
@@ -61,7 +61,7 @@ class Preparation:
         )
         # What the network did not see takes the map's lowest value, and never more than zero.
         floor = heat.min().clamp(max=0)
-        return (down @ torch.tensordot(across, heat - floor, 1) @ along.T).add_(floor)
+        return (down @ _across_slices(across, heat - floor) @ along.T).add_(floor)
 
     def locate_peak(self, restored: Tensor) -> Point:
         index = np.unravel_index(int(restored.argmax()), restored.shape)
@@ -87,6 +87,10 @@ class Preparation:
     def _tensor(self, matrix: Floats) -> Tensor:
         # A spline's far weights are denormal numbers, which slow a CPU's products many times over.
         return torch.from_numpy(np.where(np.abs(matrix) < 1e-9, 0, matrix)).float().to(self.device)
+
+
+def _across_slices(matrix: Tensor, stack: Tensor) -> Tensor:
+    return (matrix @ stack.flatten(1)).reshape(-1, *stack.shape[1:])
 
 
 def _full_scale(resampled: Tensor, role: Role) -> Tensor | float:

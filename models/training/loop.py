@@ -75,13 +75,13 @@ def drill(
     A parameter learns at the first of `rates` whose key is part of its name. No case is watched
     to stop early. With `average`, the result is a moving average over the last steps' weights.
     """
-    averaging = WeightAveraging(device, multi_avg_fn=get_ema_multi_avg_fn(1 - min(1, 8 / steps)))
+    moving = get_ema_multi_avg_fn(1 - min(1, 8 / steps))  # type: ignore[no-untyped-call]
     trainer = make_trainer(
         device.type,
         devices=1,
         max_epochs=1,
         enable_progress_bar=False,
-        callbacks=[averaging] if average else [],
+        callbacks=[WeightAveraging(device, multi_avg_fn=moving)] if average else [],
     )
     trainer.fit(_Drill(learner, loss, rates, steps), range(steps))
     learner.to(device).eval()

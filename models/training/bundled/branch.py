@@ -1,7 +1,5 @@
 """Trains one sequence's CNN and ViT, with the tumours' outlines supervising both of their maps."""
 
-from collections.abc import Collection
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -117,7 +115,7 @@ def _draw(images: Tensor, shares: Tensor, role: Role) -> tuple[Tensor, Tensor]:
 
 
 def train_branch(
-    bank: Bank, role: Role, held_out: Collection[int], steps: int, device: torch.device
+    bank: Bank, role: Role, held_out: int | None, steps: int, device: torch.device
 ) -> dict[str, Tensor]:
     """The paths' weights, the `evidence` direction, and what they draw from fresh batches."""
     torch.manual_seed(0)

@@ -80,7 +80,7 @@ class _Learner(nn.Module):
         super().__init__()
         self.network = Bchtnet(BUNDLED)
         start_from(self.network.inception, INCEPTION)
-        self.network.inception.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.inception.to(memory_format=torch.channels_last)
         # Statistics of a few dozen frames from a handful of patients would mislead the batch norms.
         self.network.inception.eval()
         self.network.inception[:7].requires_grad_(False)
@@ -163,7 +163,7 @@ def examine(network: Bchtnet, frames: Frames, training: Tensor) -> dict[str, Ten
     """
     device = network.position.device
     logits, peaks, descriptions = [], [], []
-    for batch in frames.pixels.split(64):
+    for batch in torch.split(frames.pixels, 64):
         images = batch.to(device) / 255
         features = network.extract(images)
         encoded = network.encode(features)

@@ -11,6 +11,7 @@ from models.card import Card
 from models.h_cnn_vit import HCnnVit
 from models.mri_preparation import DESCRIPTION
 from models.training.bundled.banks import (
+    FOLDS,
     OTHER_BODY_PART,
     TUMOUR_FREE,
     Bank,
@@ -64,7 +65,8 @@ class MriRecipe:
     @cached_property
     def trial_folds(self) -> Tensor:
         recurred = self.trials.recurred.tolist()
-        return torch.from_numpy(patient_folds([str(i) for i in range(len(recurred))], recurred))
+        patients = [str(number) for number in range(len(recurred))]
+        return torch.from_numpy(patient_folds(patients, recurred, FOLDS))
 
     def build(self, fold: int | None) -> tuple[HCnnVit, Guard, Card]:
         branches = {role: self._branch(role, fold) for role in SEQUENCES}
@@ -86,14 +88,10 @@ class MriRecipe:
         return network, guard, card
 
     def _branch(self, role: Role, fold: int | None) -> dict[str, Tensor]:
-        held_out: tuple[int, ...] = () if fold is None else (fold,)
-        if role is not Role.T2 and fold is not None:
-            # Only eight real studies have diffusion, so two halves of them serve the five folds.
-            held_out = (0, 1) if fold < 2 else (2, 3, 4)
         return stage(
             self._work,
-            f"{role}-{''.join(map(str, held_out)) or 'all'}",
-            lambda: train_branch(self._bank(role), role, held_out, STEPS[role], self._device),
+            f"{role}-{fold}",
+            lambda: train_branch(self._bank(role), role, fold, STEPS[role], self._device),
         )
 
     def _detector(self, fold: int | None) -> Guard:

@@ -10,10 +10,10 @@ import torch
 from models.admission import series_objection
 from models.bchtnet import BUNDLED, CLASSES
 from models.frame_preparation import prepare_frame
-from models.training.bundled.banks import OTHER_BODY_PART, TUMOUR_FREE, Scan
+from models.training.bundled.banks import FOLDS, NO_FOLD, OTHER_BODY_PART, TUMOUR_FREE, Scan
 from models.training.bundled.frames import Frames
 from models.training.bundled.trials import Trials
-from models.training.folds import FOLDS, patient_folds
+from models.training.folds import patient_folds
 from study.errors import InputError
 from study.reading import open_paths
 from study.series import SEQUENCES, Role, Study
@@ -34,7 +34,7 @@ def _study(path: Path) -> Study:
 
 
 def pelvic_scans(data: Path) -> list[Scan]:
-    """Every real scan with its fold. Each fold has its share of every hospital."""
+    """Every real scan, with its fold."""
     folder = data / "bladder-t2"
     centres = {row["scan"]: row["centre"] for row in _rows(folder / "tumours.csv")}
     scans = [
@@ -50,8 +50,16 @@ def pelvic_scans(data: Path) -> list[Scan]:
         chosen = _study(path).chosen
         volumes = {role: series.volume() for role, series in chosen.items()}
         scans.append(Scan(path.stem, TUMOUR_FREE, volumes, {}, chosen[Role.DWI].b_value))
-    folds = patient_folds([scan.name for scan in scans], [scan.source for scan in scans])
-    return [replace(scan, fold=int(fold)) for scan, fold in zip(scans, folds, strict=True)]
+    return with_folds(scans)
+
+
+def with_folds(scans: list[Scan]) -> list[Scan]:
+    """Two fifths of each hospital's scans served to develop the recipe, so they are in no fold."""
+    fifths = patient_folds([scan.name for scan in scans], [scan.source for scan in scans])
+    return [
+        replace(scan, fold=place % FOLDS if scan.source == TUMOUR_FREE else max(fifth - 2, NO_FOLD))
+        for place, (scan, fifth) in enumerate(zip(scans, fifths.tolist(), strict=True))
+    ]
 
 
 def maker_scans(data: Path) -> list[Scan]:
@@ -64,7 +72,7 @@ def maker_scans(data: Path) -> list[Scan]:
         source = TUMOUR_FREE if "pelvis" in path.stem else OTHER_BODY_PART
         for series in _study(path).series:
             role = Role.T2 if series.role is Role.DWI and series.b_value == 0 else series.role
-            if role in SEQUENCES and not series_objection(series):
+            if role in SEQUENCES and not series_objection(replace(series, body_part="")):
                 volumes = {role: series.volume()}
                 scans.append(Scan(path.stem, source, volumes, {}, fold=number % FOLDS))
     return scans
