@@ -34,18 +34,25 @@ def find_hot_spots(heatmaps: Mapping[Series, Volume], threshold: float) -> list[
 
 
 def _peaks(series: Series, heatmap: Volume, threshold: float) -> list[HotSpot]:
-    from scipy import ndimage  # slow to import, and not needed for the first images
-
     step = max(1, max(heatmap.values.shape[1:]) // _CELLS)
     cells = heatmap.values[:, ::step, ::step]
-    regions, _ = ndimage.label(cells >= threshold)
+    hot = cells >= threshold
+    if not hot.any():
+        return []
+    from scipy import ndimage  # slow to import, and not needed for the first images
+
+    # Labelling is slow, and little of a map is hot.
+    reached = [np.flatnonzero(hot.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    around = tuple(slice(along[0], along[-1] + 1) for along in reached)
+    corner, cells = np.array([part.start for part in around]), cells[around]
+    regions, _ = ndimage.label(hot[around])
     spots = []
     for number, box in enumerate(ndimage.find_objects(regions), start=1):
         inside = np.where(regions[box] == number, cells[box], 0)
         summit = np.argwhere(inside == inside.max())
         # A saturated map has a plateau: take its voxel nearest the middle.
         peak = summit[np.linalg.norm(summit - summit.mean(axis=0), axis=1).argmin()]
-        index = (peak + np.array([part.start for part in box])) * (1, step, step)
+        index = (corner + peak + [part.start for part in box]) * (1, step, step)
         point = as_point(heatmap.grid.to_patient(index))
         spots.append(HotSpot(series, point, float(inside.max())))
     return spots

@@ -107,9 +107,8 @@ def draw_text(
     """`anchor` is the share of its box that lies at x, y. A dark plate keeps it legible."""
     ratio = painter.device().devicePixelRatioF()
     image = _text_image(text, colour, size, width, plate, ratio)
-    box = QRectF(QPointF(), image.deviceIndependentSize())
-    box.moveTo(round(x - anchor[0] * box.width()), round(y - anchor[1] * box.height()))
-    painter.drawImage(box.topLeft(), image)
+    left, top = x - anchor[0] * image.width() / ratio, y - anchor[1] * image.height() / ratio
+    painter.drawImage(QPointF(round(left), round(top)), image)
 
 
 def draw_caption(

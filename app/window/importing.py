@@ -35,6 +35,10 @@ def import_engine() -> None:
         gc.freeze()
 
 
+def importing_engine() -> bool:
+    return any(isinstance(finder, _TorchLoader) for finder in sys.meta_path)
+
+
 class _TorchLoader:
     """Python holds its lock while it loads a library, and ctypes lets go of it during a call.
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from app.window.importing import importing_engine
 from study.errors import InputError
 from study.progress import Cancelled
 
@@ -159,5 +160,6 @@ class Collector(QTimer):
         gc.enable()
 
     def _collect(self) -> None:
-        self._ticks += 1
-        gc.collect(0 if self._ticks % 20 else 2)
+        if not importing_engine():  # Its many objects are about to be frozen.
+            self._ticks += 1
+            gc.collect(0 if self._ticks % 20 else 2)

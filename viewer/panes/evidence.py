@@ -1,7 +1,7 @@
 """The strip under a pane: its slices, the heatmap's strength along them, and the lesions."""
 
 import numpy as np
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QWidget
 
@@ -22,11 +22,13 @@ class EvidenceStrip(QWidget):
         super().__init__()
         self._state, self._pane, self._loader = state, pane, loader
         self._stack: Stack | None = None
+        self._index = 0
         self._heatmap: Volume | None = None
         self._backdrop: QPixmap | None = None
         self.peaks: Values | None = None
         """The heatmap's greatest strength on each stored slice."""
         self.setFixedHeight(30)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setToolTip("The heatmap’s strength on each slice. Click or drag to go there.")
         pane.changed.connect(self._on_pane)
         state.overlays.heatmaps_changed.connect(self._find_peaks)
@@ -46,7 +48,7 @@ class EvidenceStrip(QWidget):
             painter.drawPixmap(0, 0, self._backdrop)
             if self._stack:
                 lefts, width = self._cells(self._stack)
-                cell = QRectF(lefts[self._pane.index], 2, max(width, 2), _FLOOR)
+                cell = QRectF(lefts[self._index], 2, max(width, 2), _FLOOR)
                 painter.fillRect(cell, QColor(255, 255, 255, 36))
                 painter.fillRect(QRectF(cell.x(), _FLOOR, cell.width(), 3), QColor(ACCENT))
 
@@ -85,7 +87,9 @@ class EvidenceStrip(QWidget):
         if self._stack is not self._pane.stack:
             self._stack = self._pane.stack
             self._find_peaks()
-        self.update()
+        if self._index != (index := self._pane.index):
+            self._index = index
+            self.update()
 
     def _find_peaks(self) -> None:
         heatmap = self._state.overlays.heatmaps.get(self._stack.series) if self._stack else None

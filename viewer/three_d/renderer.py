@@ -117,7 +117,8 @@ def _tissue(block: Block) -> Any:
     mapper, volume = vtkGPUVolumeRayCastMapper(), rendering.vtkVolume()
     mapper.SetInputData(image)
     mapper.AutoAdjustSampleDistancesOff()
-    mapper.SetSampleDistance(1.5 * min(image.GetSpacing()))
+    # Not the least spacing: very thin slices would multiply the work, and show no more.
+    mapper.SetSampleDistance(1.5 * sorted(image.GetSpacing())[1])
     opacity, colours = vtkPiecewiseFunction(), rendering.vtkColorTransferFunction()
     for level, share in _OPACITY_PER_MM:
         opacity.AddPoint(level, share)
