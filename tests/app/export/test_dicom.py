@@ -1,10 +1,7 @@
 import json
 import shutil
-import socket
 import subprocess
-import time
-import urllib.request
-from contextlib import suppress
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -104,50 +101,18 @@ def test_each_makers_layout_gives_a_valid_map_in_the_right_place(qapp, archive, 
     assert hot.mean(axis=0) == pytest.approx(expected.mean(axis=0), abs=0.05)
 
 
-@pytest.fixture
-def orthanc(tmp_path):
-    """Calls the REST interface of an archive of this test's own, which serves loopback only."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    settings = {
-        "Name": str(tmp_path),
-        "StorageDirectory": str(tmp_path / "storage"),
-        "HttpPort": port,
-        "RemoteAccessAllowed": False,
-        "DicomServerEnabled": False,
-    }
-    (tmp_path / "orthanc.json").write_text(json.dumps(settings))
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def call(path, content=None):
-        with direct.open(f"http://127.0.0.1:{port}{path}", content, timeout=30) as answer:
-            return json.load(answer)
-
-    with subprocess.Popen([ORTHANC, tmp_path / "orthanc.json"]) as server:
-        try:
-            name, deadline = None, time.monotonic() + 60
-            while name is None and server.poll() is None and time.monotonic() < deadline:
-                time.sleep(0.05)
-                with suppress(OSError):
-                    name = call("/system")["Name"]
-            assert name == settings["Name"]
-            yield call
-        finally:
-            server.kill()
-
-
 @pytest.mark.skipif(not ORTHANC, reason="Orthanc is absent")
-def test_orthanc_files_them_under_the_source_study(study, files, orthanc, tmp_path):
+def test_orthanc_files_them_under_the_source_study(study, files, tmp_path):
+    apart = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child"]
+    if not shutil.which("unshare") or subprocess.run([*apart, "true"]).returncode:
+        pytest.skip("no network namespace can be made to keep Orthanc on loopback")
     other = open_study(tmp_path, seed=2)
-    ours, theirs = (
-        orthanc("/instances", next(folder.rglob("*.dcm")).read_bytes())["ParentStudy"]
-        for folder in (Path(study.source), Path(other.source))
-    )
+    sources = [next(Path(each.source).rglob("*.dcm")) for each in (study, other)]
+    archive = [sys.executable, Path(__file__).with_name("archive.py"), ORTHANC, tmp_path]
+    said = subprocess.check_output([*apart, *archive, *sources, *files.values()], timeout=120)
+    (ours, theirs, *filed), modalities = json.loads(said)
     assert ours != theirs
-    filed = {orthanc("/instances", path.read_bytes())["ParentStudy"] for path in files.values()}
-    assert filed == {ours}
-    modalities = [item["MainDicomTags"]["Modality"] for item in orthanc(f"/studies/{ours}/series")]
+    assert filed == [ours] * len(files)
     assert sorted(modalities) == ["DOC", "MR", "OT", "OT", "OT", "OT", "SR"]
 
 
