@@ -1,7 +1,7 @@
 """Every file under some paths, either read as far as its header or skipped with the reason."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,13 +80,23 @@ def _artwork(found: list[Found], skipped: list[Skipped]) -> set[str]:
     ]
     if not stills:
         return set()
+    images = {one.source.folder for one in found if isinstance(one.item, DicomImage)}
+    folders = viewers_among({one.source.folder for one in stills}, images, skipped)
+    return {one.source.path for one in stills if one.source.folder in folders}
+
+
+def viewers_among(
+    folders: Iterable[str], of_dicom: Iterable[str], skipped: Iterable[Skipped]
+) -> set[str]:
+    """The folders whose stills belong to a disc's viewer or its web pages."""
     programs = {Path(one.path).parent for one in skipped if one.reason == PROGRAM}
-    images = {Path(one.source.folder) for one in found if isinstance(one.item, DicomImage)}
     # A program at the top of the disc says nothing of the folders beside it.
-    viewers = programs - {top for folder in images for top in (folder, *folder.parents)}
+    viewers = programs - {
+        top for folder in map(Path, of_dicom) for top in (folder, *folder.parents)
+    }
     return {
-        one.source.path
-        for one in stills
-        if Path(one.source.folder) in programs
-        or any(p in viewers or p.name.upper() == "IHE_PDI" for p in Path(one.source.path).parents)
+        folder
+        for folder in folders
+        if (path := Path(folder)) in programs
+        or any(p in viewers or p.name.upper() == "IHE_PDI" for p in (path, *path.parents))
     }

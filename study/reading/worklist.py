@@ -18,7 +18,8 @@ from study.reading.dicom.examination import examination_of
 from study.reading.dicom.header import is_dicom, read_header
 from study.reading.dicom.image import DicomImage
 from study.reading.dicom.study import roles_among
-from study.reading.items import HEAD_BYTES, read_item
+from study.reading.gathering import viewers_among
+from study.reading.items import HEAD_BYTES, PROGRAM, read_item
 from study.reading.loose import loose_study
 from study.reading.sources import (
     Folder,
@@ -34,7 +35,7 @@ from study.reading.sources import (
 from study.reading.volumes import VolumeFile, stem_of
 from study.series import Clip, Patient, Role, Skipped, Study
 
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 _AFTER_IDENTITY = tags.SERIES_UID.number + 1
 
 
@@ -51,6 +52,8 @@ class Listing:
     """What to open for this study. An archive may hold others too."""
     loose: bool = False
     """Not DICOM: a folder with the same content has the same key, but is listed by itself."""
+
+    stills_alone: bool = False
 
     @property
     def row(self) -> str:
@@ -85,6 +88,9 @@ def scan_folder(
     known = _load(cache)
     scanned: dict[str, Any] = {}
     listed: dict[str, Listing] = {}
+    of_dicom: list[str] = []
+    doubtful: dict[str, Listing] = {}
+    """Stills that may be a viewer's logos, which only the rest of the disc can tell."""
 
     def tick() -> None:
         progress("Scanning", len(listed), 0)
@@ -101,19 +107,27 @@ def scan_folder(
                 signature = key_of(part, stamps)
                 entry = known.get(name)
                 if not entry or entry[0] != signature:
-                    listings, unread = _scan(part, found, tick)
+                    listings, unread, folders = _scan(part, found, tick)
                     entry = [
                         signature,
                         [*map(_to_json, listings)],
                         [[s.path, s.reason] for s in unread],
+                        folders,
                     ]
                 scanned[name] = entry
                 skipped += [Skipped(*pair) for pair in entry[2]]
+                of_dicom += entry[3]
                 for listing in map(_from_json, entry[1]):
+                    if listing.stills_alone and viewers_among([listing.source], (), skipped):
+                        doubtful[listing.source] = listing
+                        continue
                     if earlier := listed.get(listing.row):
                         listing = _merged(earlier, listing)
                     listed[listing.row] = listing
                     yield listing
+        artwork = viewers_among(doubtful, of_dicom, skipped) if of_dicom else set()
+        skipped += [Skipped(folder, PROGRAM) for folder in sorted(artwork)]
+        yield from (listing for folder, listing in doubtful.items() if folder not in artwork)
         # Patients whose folders are gone leave the cache too.
         inside = os.path.join(root, "")  # noqa: PTH118
         updated = {
@@ -137,7 +151,8 @@ def _parts(folder: Folder) -> Iterator[tuple[str, Folder]]:
 
 def _scan(
     folder: Folder, found: list[Source | Skipped], tick: Callable[[], None]
-) -> tuple[list[Listing], list[Skipped]]:
+) -> tuple[list[Listing], list[Skipped], list[str]]:
+    """The studies, the files that were not read, and the folders that hold DICOM."""
     skipped: list[Skipped] = []
     samples: dict[tuple[str, ...], DicomImage] = {}
     counts: Counter[tuple[str, ...]] = Counter()
@@ -175,17 +190,18 @@ def _scan(
         except InputError as error:
             skipped.append(Skipped(error.source, error.cause))
         else:
-            studies.append(
-                (replace(Listing.of(study, ()), loose=True), [source for source, _ in pairs])
-            )
+            stills = not study.series and not any(c.frames_per_second for c in study.clips)
+            listing = replace(Listing.of(study, ()), loose=True, stills_alone=stills)
+            studies.append((listing, [source for source, _ in pairs]))
     alone = len(studies) == 1 and not folder.has_folders
-    return [
+    listings = [
         replace(
             listing,
             paths=(folder.path,) if alone else tuple(dict.fromkeys(s.file for s in of_study)),
         )
         for listing, of_study in studies
-    ], skipped
+    ]
+    return listings, skipped, [*{one.folder for each in sources.values() for one in each}]
 
 
 def _kind_of_dicom(source: Source) -> tuple[str, ...]:

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from PIL import Image
 
 from study.reading import open_paths
 from study.reading.sources import Source
@@ -43,6 +44,23 @@ def test_each_study_is_listed_with_the_paths_that_open_it(root):
         assert (study.key, study.source, study.examined) == (one.key, one.source, one.examined)
         assert [s.files for s in study.series] == [s.files for s in whole[one.key].series]
     assert [one.path for one in skipped] == [str(root / "broken.zip")]
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_the_logos_of_a_discs_viewer_are_no_study(tmp_path, zipped):
+    disc = tmp_path / "disc"
+    f.write(disc / "DICOM", f.slices(**T2, PatientID="A"))
+    for shade, folder in enumerate(("BIN/icons", "Cystoscopy", "IHE_PDI")):
+        (disc / folder).mkdir(parents=True)
+        Image.new("RGB", (30, 20), (shade, 60, 40)).save(disc / folder / "1.png")
+    for program in ("run.exe", "BIN/a.dll"):
+        (disc / program).write_bytes(b"MZ")
+    if zipped:
+        (tmp_path / "root").mkdir()
+        f.zipped(tmp_path / "root" / "disc.zip", disc)
+    for _ in ("read", "remembered"):
+        mri, frames = rows(tmp_path / ("root" if zipped else "disc"), tmp_path / "cache")
+        assert mri.patient.id == "A" and frames.source.endswith("Cystoscopy")
 
 
 def test_two_folders_of_the_same_volumes_are_two_rows(root):
