@@ -64,6 +64,19 @@ def test_regions_read_source_values_whatever_the_window(state, view):
     assert [ellipse.statistics.mean, square.statistics.mean] == pytest.approx([100, 100], abs=0.01)
 
 
+def test_a_freehand_region_is_reshaped_by_a_handle_and_moved_by_its_line(state, view):
+    edge = [(x, 340) for x in range(200, 261, 6)]
+    draw(state, view, Tool.FREEHAND, *edge, (260, 400), (200, 400))
+    (cut,) = draw(state, view, Tool.WINDOW, (260, 400), (230, 400))
+    assert cut.area * view.sight.scale**2 == pytest.approx(3600 - 30 * 60 / 2)
+    (bulged,) = draw(state, view, Tool.WINDOW, (200, 340), (200, 320))
+    assert view.sight.to_screen(bulged.points)[:6, 1] == pytest.approx(
+        [320, 325, 330, 335, 340, 340]
+    )
+    (moved,) = draw(state, view, Tool.WINDOW, (200, 370), (180, 370))
+    assert moved.area == pytest.approx(bulged.area) and moved.points != bulged.points
+
+
 def test_a_click_or_an_escaped_drag_measures_nothing(state, view):
     assert draw(state, view, Tool.RULER, (100, 300), (101, 300)) == ()
     draw(state, view, Tool.RULER, (100, 300), (200, 300), release=False)

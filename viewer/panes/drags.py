@@ -9,7 +9,7 @@ from study.findings import Measurement, Shape
 from study.measuring import as_point, measured, outlines
 from study.volume import Floats
 from viewer.hanging import Pane
-from viewer.panes.marks import handles
+from viewer.panes.marks import HANDLE_GAP, along, handles
 from viewer.panes.sight import Sight
 from viewer.state import ReadingState, Tool
 
@@ -88,6 +88,8 @@ class _Shaping(Drag):
                 positions = self._positions = np.vstack([positions, position])
         elif self._handle is None:
             positions = positions + position - self.start
+        elif self._item.shape is Shape.FREEHAND:
+            positions = _pulled(positions, self._handle, position)
         else:
             positions = positions.copy()
             positions[self._handle] = position
@@ -107,10 +109,10 @@ def begin(state: ReadingState, pane: Pane, sight: Sight, tool: Tool, start: Floa
     selected = next((item for item in drawn if item.id == state.selected_measurement), None)
     point = as_point(sight.to_patient(start))
     for item in sorted(drawn, key=lambda item: item is not selected):
-        reach = np.linalg.norm(handles(item, sight) - start, axis=1)
-        if reach.size and reach.min() <= _REACH:
+        reach, handle = min((math.dist(at, start), n) for n, at in handles(item, sight).items())
+        if reach <= _REACH and (item is selected or item.shape is not Shape.FREEHAND):
             state.select(item.id)
-            return _Shaping(drag, item, int(reach.argmin()))
+            return _Shaping(drag, item, handle)
     lacks_an_axis = selected and selected.shape is Shape.TWO_AXES and len(selected.points) == 2
     if tool is Tool.TWO_AXES and selected and lacks_an_axis:
         return _Shaping(drag, replace(selected, points=(*selected.points, point, point)), 3)
@@ -128,6 +130,14 @@ def begin(state: ReadingState, pane: Pane, sight: Sight, tool: Tool, start: Floa
         earlier_study=sight.earlier_study(state),
     )
     return _Shaping(drag, new, 1)
+
+
+def _pulled(outline: Floats, handle: int, to: Floats) -> Floats:
+    """The outline follows the handle, less and less as far as the next handles."""
+    places = along(np.vstack([outline, outline[0]]))
+    apart = np.abs(places[:-1] - places[handle])
+    shares = 1 - np.minimum(apart, places[-1] - apart) / HANDLE_GAP
+    return outline + np.outer(shares.clip(0), to - outline[handle])
 
 
 def _square_up(ends: Floats, moved: int) -> None:

@@ -14,6 +14,8 @@ from viewer.painting import ACCENT, FINDING, SELECTED, SHADOW, draw_cursor, draw
 from viewer.panes.sight import Sight
 from viewer.state import ReadingState, Tool
 
+HANDLE_GAP = 24.0
+"""Pixels between the handles of a freehand region."""
 _LINE = 15
 _REFERENCE = QColor(ACCENT)
 _REFERENCE.setAlpha(170)
@@ -59,11 +61,18 @@ def reference_lines(sight: Sight, pane: Pane, state: ReadingState) -> list[Float
     return lines
 
 
-def handles(measurement: Measurement, sight: Sight) -> Floats:
-    """Where it can be taken hold of to change its shape."""
-    if measurement.shape is Shape.FREEHAND:
-        return np.empty((0, 2))
-    return sight.to_screen(measurement.points)
+def handles(measurement: Measurement, sight: Sight) -> dict[int, Floats]:
+    """The points, by number, where it can be taken hold of to change its shape."""
+    positions = sight.to_screen(measurement.points)
+    if measurement.shape is not Shape.FREEHAND:
+        return dict(enumerate(positions))
+    stretches = along(positions) // HANDLE_GAP
+    return {int(n): positions[n] for n in np.unique(stretches, return_index=True)[1]}
+
+
+def along(positions: Floats) -> Floats:
+    """How far along a line each of its points lies."""
+    return np.append(0, np.linalg.norm(np.diff(positions, axis=0), axis=1).cumsum())
 
 
 def _draw_lesion(painter: QPainter, x: float, y: float, number: int) -> None:
@@ -87,7 +96,7 @@ def _draw_measurement(
             painter.drawPolyline(polygon.translated(shift, shift))
     if selected or item.area is None:
         half = 2.5 if selected else 1.5
-        for x, y in handles(item, sight).tolist():
+        for x, y in handles(item, sight).values():
             painter.fillRect(QRectF(x - half, y - half, 2 * half, 2 * half), QColor(colour))
 
     text = list(describe(item))
