@@ -41,6 +41,7 @@ class ReadingState:
         self.study_changed: Event[[]] = Event()
         """Also when the same study gains or changes series, clips or an earlier study."""
         self.changed: Event[[]] = Event()
+        self.identity_toggled: Event[[]] = Event()
         self.choice_made: Event[[Role, Series]] = Event()
         self.hovered: Event[[str]] = Event()
         self.cancelled: Event[[]] = Event()
@@ -164,6 +165,7 @@ class ReadingState:
 
     def set_identity_hidden(self, hidden: bool) -> None:
         self.identity_hidden = hidden
+        self.identity_toggled.emit()
         self.changed.emit()
 
     def activate(self, pane: Pane) -> None:

@@ -53,7 +53,7 @@ class MainWindow(QMainWindow):
             self.pages.worklist.worker,
             self.predicting.worker,
         )
-        self._identity_hidden = self._abandoning = False
+        self._abandoning = False
         self._lay_out()
         self.setStyleSheet(style_sheet())
         self._connect()
@@ -161,8 +161,9 @@ class MainWindow(QMainWindow):
         self.panel.form.edited.connect(self._edit_record)
         state.history.edited.connect(lambda findings: session.edit(findings=findings))
         state.hovered.connect(self.status.pointed.setText)
-        state.changed.connect(self._follow_state)
-        for event in (state.history.changed, self.results.changed):
+        state.identity_toggled.connect(self.notice.clear)
+        state.identity_toggled.connect(self._show_identity)
+        for event in (state.changed, state.history.changed, self.results.changed):
             event.connect(self._refresh)
         pages.changed.connect(self._follow_page)
         pages.worklist.model.modelReset.connect(self._refresh)
@@ -203,7 +204,7 @@ class MainWindow(QMainWindow):
 
     def _show_identity(self) -> None:
         study = self.session.study
-        hidden = self._identity_hidden = self.state.identity_hidden
+        hidden = self.state.identity_hidden
         self.name.setText(identity.name(study, hidden) if study else "")
         self.particulars.setText(identity.particulars(study, hidden) if study else "")
         self.pages.worklist.model.hide_identity(hidden)
@@ -221,12 +222,6 @@ class MainWindow(QMainWindow):
     def _show_panes(self) -> None:
         if self.pages.current is not Page.VOLUME:
             self.pages.go(Page.MRI)
-
-    def _follow_state(self) -> None:
-        if self.state.identity_hidden != self._identity_hidden:
-            self.notice.clear()
-            self._show_identity()
-        self._refresh()
 
     def _follow_page(self) -> None:
         self.results.follow_page(cystoscopy=self.pages.current is Page.CYSTOSCOPY)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QHBoxLayout, QSplitter, QStackedWidget, QWidget
 
 from app.window.welcome import Welcome
 from app.window.worklist import Worklist
+from models.scope import find_scope
 from viewer.cystoscopy import CystoscopyView
 from viewer.reading_area import ReadingArea
 from viewer.series_strip import SeriesStrip
@@ -32,7 +33,7 @@ class Pages(QStackedWidget):
         self._view = Page.MRI
         self.welcome, self.worklist = Welcome(), Worklist()
         self.strip, self.area = SeriesStrip(state), ReadingArea(state)
-        self.cystoscopy, self.volume = CystoscopyView(state), VolumeView(state)
+        self.cystoscopy, self.volume = CystoscopyView(state, find_scope), VolumeView(state)
         mri = QWidget()
         mri.setFocusProxy(self.area)
         row = QHBoxLayout(mri)

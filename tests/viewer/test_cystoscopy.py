@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
+from models.scope import find_scope
 from study.errors import InputError
 from study.findings import Site
 from study.series import Frame
@@ -15,7 +16,7 @@ from viewer.overlays import FrameMark
 
 @pytest.fixture
 def page(state, shown):
-    return shown(CystoscopyView(state), 900, 600)
+    return shown(CystoscopyView(state, find_scope), 900, 600)
 
 
 @pytest.fixture
@@ -122,3 +123,28 @@ def test_an_unreadable_frame_costs_only_itself(state, page, colour, qtbot):
     assert page.picture.frame is None
     page.filmstrip.step(-1)
     assert colour() == (200, 40, 30)
+
+
+def test_hiding_identity_blacks_out_text_around_a_frame_that_no_network_has_read(
+    state, page, colour, qtbot
+):
+    rows, columns = np.mgrid[:360, :640]
+    capture = np.zeros((360, 640, 3), np.uint8)
+    capture[np.hypot(rows - 180, columns - 380) < 170] = (200, 40, 30)
+    capture[20:45, 10:150] = capture[12:30, 212:240] = (0, 255, 0)
+
+    def shows(widget, wanted):
+        return (np.abs(pixels_of(widget).astype(int) - wanted).max(axis=2) < 30).any()
+
+    def seen():
+        parts = page.picture, page.filmstrip
+        qtbot.waitUntil(lambda: all(shows(part, (200, 40, 30)) for part in parts))
+        return [shows(part, (0, 255, 0)) for part in parts]
+
+    state.open(make_study(clips=(replace(make_clip("a"), read=lambda index: capture),)))
+    assert seen() == [True, True]
+    state.set_identity_hidden(True)
+    assert not shows(page, (0, 255, 0))
+    assert seen() == [False, False]
+    state.set_identity_hidden(False)
+    assert seen() == [True, True]

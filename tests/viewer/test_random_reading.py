@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from models.scope import find_scope
 from study.findings import Findings
 from study.series import Role
 from tests.viewer.phantoms import SAGITTAL, blob, make_clip, make_grid, make_series, make_study
@@ -34,7 +35,10 @@ def test_nothing_of_one_study_reaches_another(state, area, view_of, shown, seed)
     chance = random.Random(seed)
     studies = [varied_study(key) for key in "abc"]
     heatmaps = {one: blob(one.grid) for study in studies for one in study.series}
-    page, panel = shown(CystoscopyView(state), 500, 400), shown(LesionPanel(state), 300, 600)
+    page, panel = (
+        shown(CystoscopyView(state, find_scope), 500, 400),
+        shown(LesionPanel(state), 300, 600),
+    )
     strip = shown(SeriesStrip(state), 124, 400)
     stored = {study.key: Findings() for study in studies}
     state.history.edited.connect(lambda findings: stored.update({state.study.key: findings}))

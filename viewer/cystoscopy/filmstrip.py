@@ -1,6 +1,6 @@
 """The row of cystoscopy thumbnails, each with its class and cancer probability."""
 
-from functools import partial
+from collections.abc import Callable
 
 from PySide6.QtCore import QModelIndex, QPoint, QRect, QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QWheelEvent
@@ -19,7 +19,6 @@ from viewer.painting import (
     draw_caption,
     draw_text,
     heat_colour,
-    to_image,
 )
 from viewer.state import ReadingState
 
@@ -31,9 +30,9 @@ class Filmstrip(QListView):
     picked = Signal(object)
     """The entry that is now current, or None."""
 
-    def __init__(self, state: ReadingState) -> None:
+    def __init__(self, state: ReadingState, read: Callable[[Frame], QImage]) -> None:
         super().__init__()
-        self._state = state
+        self._state, self._read_whole = state, read
         self._loader = Loader(state, self)
         self._rows = QStringListModel(self)
         self._pictures: dict[Frame, QImage | None] = {}
@@ -50,6 +49,8 @@ class Filmstrip(QListView):
         self.selectionModel().currentChanged.connect(self._on_current)
         self.clicked.connect(self._on_click)
         state.opened.connect(self._pictures.clear)
+        state.identity_toggled.connect(self._loader.forget)
+        state.identity_toggled.connect(self._pictures.clear)
         state.study_changed.connect(self._fill)
         state.history.changed.connect(self._fill)
         state.overlays.marks_changed.connect(self._on_marks)
@@ -150,9 +151,11 @@ class Filmstrip(QListView):
             self.viewport().update()
 
         self._pictures[frame] = None
-        self._loader.submit(frame, partial(_thumbnail, frame), keep, lambda _: keep(QImage()))
+        self._loader.submit(
+            frame, lambda: _thumbnail(self._read_whole(frame)), keep, lambda _: keep(QImage())
+        )
 
 
-def _thumbnail(frame: Frame) -> QImage:
+def _thumbnail(whole: QImage) -> QImage:
     fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-    return to_image(frame.read()).scaled(_PICTURE * 2, fit, smooth)
+    return whole.scaled(_PICTURE * 2, fit, smooth)

@@ -1,12 +1,14 @@
 """The large view of one frame, alone or beside a copy with its heatmap."""
 
 import math
+from collections.abc import Callable
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QBrush, QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from study.series import Frame
+from study.volume import Rgb
 from viewer.colours import heat_colours, stretch
 from viewer.overlays import FrameMark
 from viewer.painting import (
@@ -22,6 +24,22 @@ from viewer.state import ReadingState
 
 _HEAT_CELLS = 256
 _MOST_ZOOM = 16.0
+
+FindScope = Callable[[Rgb], tuple[float, float, float, float]]
+"""Gives the left, top, right and bottom of the scope's picture in a frame."""
+
+
+def scope_alone(pixels: Rgb, find_scope: FindScope) -> QImage:
+    """Black outside the scope's circle, where towers write the patient's name."""
+    left, top, right, bottom = map(float, find_scope(pixels))
+    whole = to_image(pixels)
+    masked = QImage(whole.size(), whole.format())
+    masked.fill(QColor(BLACK))
+    with QPainter(masked) as painter:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QBrush(whole))
+        painter.drawEllipse(QRectF(left, top, right - left, bottom - top))
+    return masked
 
 
 class Picture(QWidget):
@@ -118,8 +136,6 @@ class Picture(QWidget):
         source = scope = QRectF(self._image.rect())
         if mark and mark.box:
             scope = QRectF(QPointF(*mark.box[:2]), QPointF(*mark.box[2:]))
-        if self._state.identity_hidden:
-            source = scope  # towers write the patient's name beside the scope's picture
         fitted = QSizeF(source.size()).scaled(half.size(), Qt.AspectRatioMode.KeepAspectRatio)
         scale = fitted.width() / source.width() * self._zoom
         painter.save()

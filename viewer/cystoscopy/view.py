@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QImage, QKeyEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QHBoxLayout,
@@ -21,7 +21,7 @@ from study.series import Frame
 from viewer.controls import Choice
 from viewer.cystoscopy import reel
 from viewer.cystoscopy.filmstrip import Filmstrip
-from viewer.cystoscopy.picture import Picture
+from viewer.cystoscopy.picture import FindScope, Picture, scope_alone
 from viewer.cystoscopy.timeline import Timeline
 from viewer.loading import Loader
 from viewer.painting import plain_label, to_image, tooltip
@@ -36,14 +36,14 @@ class CystoscopyView(QWidget):
     mark_wanted = Signal(object)
     """The reader has stopped on, or kept, a video frame that has no mark."""
 
-    def __init__(self, state: ReadingState) -> None:
+    def __init__(self, state: ReadingState, find_scope: FindScope) -> None:
         super().__init__()
-        self._state = state
+        self._state, self._find_scope = state, find_scope
         self._loader = Loader(state, self)
         self.frame: Frame | None = None
         self._started = 0.0, 0
         self.picture, self.timeline = Picture(state), Timeline(state)
-        self.filmstrip = Filmstrip(state)
+        self.filmstrip = Filmstrip(state, self._read)
         self._label, self._detail = plain_label(), plain_label(tone="muted")
         self._label.setStyleSheet("font-weight: 600")
         self._name, self._clock = plain_label(tone="muted"), plain_label(tone="muted")
@@ -82,6 +82,7 @@ class CystoscopyView(QWidget):
         self.peak.clicked.connect(self._go_to_peak)
         for event in (state.history.changed, state.overlays.marks_changed, state.changed):
             event.connect(self._refresh)
+        state.identity_toggled.connect(self._read_again)
         state.closing.connect(self._ticks.stop)
         state.closing.connect(self._resting.stop)
         self._show_entry(self.filmstrip.current)
@@ -150,12 +151,21 @@ class CystoscopyView(QWidget):
         if frame:
             self._loader.submit(
                 "frame",
-                lambda: to_image(frame.read()),
+                partial(self._read, frame),
                 partial(self.picture.show_image, frame),
                 lambda cause: self.picture.show_message(f"This frame cannot be shown:\n{cause}"),
             )
         self.timeline.show_frame(frame)
         self._refresh()
+
+    def _read(self, frame: Frame) -> QImage:
+        """In a loader's thread. What it was reading is dropped when the identity is toggled."""
+        pixels, hidden = frame.read(), self._state.identity_hidden
+        return scope_alone(pixels, self._find_scope) if hidden else to_image(pixels)
+
+    def _read_again(self) -> None:
+        frame, self.frame = self.frame, None
+        self._load(frame)
 
     def _ask_for_mark(self) -> None:
         frame = None if self.picture.playing else self.frame
