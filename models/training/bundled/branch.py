@@ -15,8 +15,9 @@ from models.training.loop import drill
 from study.series import Role
 
 _BATCH = 4
-_EVIDENCE_AT_EVEN_ODDS = 5.0
-"""Evidence is a voxel's logit plus this, so that Grad-CAM's ReLU cuts at a chance of 0.7%."""
+_EVIDENCE_AT_EVEN_ODDS = {Role.ADC: 3.0, Role.T2: 5.0, Role.DWI: 3.0}
+"""Evidence is a voxel's logit plus this, which sets where Grad-CAM's ReLU cuts. Faint findings
+count only on T2, the one sequence that has met real tumours."""
 
 
 class _Learner(nn.Module):
@@ -24,6 +25,7 @@ class _Learner(nn.Module):
         super().__init__()
         network = HCnnVit(BUNDLED)
         self.paths, self.local = network.paths(role), network.fusion.local(role)
+        self.even_odds = _EVIDENCE_AT_EVEN_ODDS[role]
         self.token_head = nn.Linear(BUNDLED.vit_width, 1)
         assert isinstance(self.paths.cnn, ResNetExtractor)
         start_from(self.paths.cnn.trunk, RESNET)
@@ -41,7 +43,7 @@ class _Learner(nn.Module):
             has_tumour = tumours.flatten(1).amax(1) > 0.5
             token_logit = self.token_head(extracted.token)[:, 0]
             return (
-                _outline_loss(evidence - _EVIDENCE_AT_EVEN_ODDS, tumours, has_tumour)
+                _outline_loss(evidence - self.even_odds, tumours, has_tumour)
                 + 0.3 * _attention_loss(extracted.attention, tumours, has_tumour)
                 + 0.1 * functional.binary_cross_entropy_with_logits(token_logit, has_tumour.float())
             )
