@@ -104,7 +104,8 @@ class ReadingArea(QWidget):
         """Shows the value at the mouse in every pane that shows the same slice of the patient."""
         parts = []
         place = source.stack and (source.stack.space, source.stack.plane)
-        for pane in self._state.shown:
+        # The mouse can leave a pane while the new panes of a layout are still being made.
+        for pane in filter(self.frames.__contains__, self._state.shown):
             text, stack = "", pane.stack
             if point is not None and stack and (stack.space, stack.plane) == place:
                 value = stack.value_at(point) if stack.slice_showing(point) == pane.index else None

@@ -147,6 +147,15 @@ def test_the_value_under_the_mouse_comes_from_each_linked_series(state, view_of,
     qtbot.waitUntil(lambda: f"T2: {values[8, 20, 80]}" in texts[-1])
 
 
+def test_panes_are_added_under_the_mouse(state, view_of):
+    state.open(make_study())
+    view = view_of(1)
+    # X11 reports this while the first new pane is being shown; the offscreen platform does not.
+    state.panes[3].changed.connect(lambda: view.leaveEvent(QEvent(QEvent.Type.Leave)))
+    state.set_layout(6)
+    assert view_of(5).isVisible()
+
+
 def test_heatmaps_keep_a_fixed_scale_and_can_be_concealed(state, area, view_of, qtbot):
     state.open(study := make_study())
     t2, strip = study.chosen[Role.T2], area.frames[state.panes[1]].strip
