@@ -14,7 +14,7 @@ from inference.validation.localisation import Findings, compare, is_hit, slab_pa
 from models.card import Figure
 from models.h_cnn_vit import HCnnVit
 from models.training.bundled.banks import (
-    FOLDS,
+    MEASURED_FOLDS,
     OTHER_BODY_PART,
     TUMOUR_FREE,
     Scan,
@@ -23,6 +23,7 @@ from models.training.bundled.banks import (
 )
 from models.training.bundled.fusion import clinical_logits
 from models.training.bundled.mri import MriRecipe
+from models.training.folds import FOLDS, patient_folds
 from models.training.metrics import auc, measure, share
 from study.clinical import ClinicalRecord
 from study.progress import Progress
@@ -61,9 +62,8 @@ class _Tally:
 
 def mri_figures(recipe: MriRecipe, device: torch.device, progress: Progress) -> tuple[Figure, ...]:
     tally = _Tally()
-    for fold in range(FOLDS):
+    for fold in MEASURED_FOLDS:
         network, guard, card = recipe.build(fold)
-        _clinical(recipe, network, fold, tally)
         untrained = deepcopy(network)
         untrained.image_paths = HCnnVit(network.config).image_paths
         reader, control = (
@@ -72,7 +72,7 @@ def mri_figures(recipe: MriRecipe, device: torch.device, progress: Progress) -> 
         )
         held_out = [scan for scan in recipe.scans if scan.fold == fold]
         for done, scan in enumerate(held_out):
-            progress(f"Measuring fold {fold + 1} of {FOLDS}", done, len(held_out))
+            progress(f"Measuring fold {fold + 1} of {len(MEASURED_FOLDS)}", done, len(held_out))
             _real(reader, scan, tally)
         for scan in [scan for scan in held_out if scan.labels][::2]:
             hit = _hit(_read(control, scan), scan, Role.T2)
@@ -82,6 +82,7 @@ def mri_figures(recipe: MriRecipe, device: torch.device, progress: Progress) -> 
             if scan.fold == fold and scan.source == OTHER_BODY_PART:
                 refused = _read(reader, scan).score is None
                 tally.shares["Heads and phantom refused", "series"].append(refused)
+    _clinical(recipe, tally)
     leading = (
         "T2 Grad-CAM peak within 5 mm of a tumour",
         "AUC of the score, T2 alone",
@@ -151,7 +152,7 @@ def _real(reader: MriReader, scan: Scan, tally: _Tally) -> None:
 
 
 def _diffusion(reader: MriReader, held_out: Sequence[Scan], fold: int, tally: _Tally) -> None:
-    seeds = range(_UNSEEN_SEEDS + 30 * fold, _UNSEEN_SEEDS + 30 * (fold + 1))
+    seeds = range(_UNSEEN_SEEDS + 40 * fold, _UNSEEN_SEEDS + 40 * (fold + 1))
     for scan in (
         *(simulated_scan(s, t2=False) for s in seeds),
         *implanted_scans(held_out, seeds[:10]),
@@ -170,14 +171,16 @@ def _diffusion(reader: MriReader, held_out: Sequence[Scan], fold: int, tally: _T
                         tally.shares[name, "studies"].append(heat[labels == mimic].max() < FAINT)
 
 
-def _clinical(recipe: MriRecipe, network: HCnnVit, fold: int, tally: _Tally) -> None:
-    trials, held_out = recipe.trials, recipe.trial_folds == fold
-    for name, scores in (
-        ("the clinical branch", clinical_logits(network.fusion, trials.attributes)),
-        ("logistic regression", trials.regression(~held_out)),
-    ):
-        tally.rankings[
-            f"{name} for recurrence in two years", "{} patients with against {} without"
-        ] += [
-            (bool(trials.recurred[i]), float(scores[i]), str(i)) for i in np.flatnonzero(held_out)
-        ]
+def _clinical(recipe: MriRecipe, tally: _Tally) -> None:
+    trials, recurred = recipe.trials, recipe.trials.recurred.tolist()
+    folds = patient_folds([str(patient) for patient in range(len(recurred))], recurred)
+    for fold in range(FOLDS):
+        training = torch.from_numpy(folds != fold)
+        fusion = recipe.network(MEASURED_FOLDS[0], training).fusion
+        for name, scores in (
+            ("the clinical branch", clinical_logits(fusion, trials.attributes)),
+            ("logistic regression", trials.regression(training)),
+        ):
+            figure = f"{name} for recurrence in two years", "{} patients with against {} without"
+            held_out = np.flatnonzero(folds == fold)
+            tally.rankings[figure] += [(recurred[i], float(scores[i]), str(i)) for i in held_out]

@@ -27,7 +27,7 @@ def _smooth_noise(like: Tensor, channels: int, cells: int) -> Tensor:
 
 def warp(
     images: Tensor,
-    degrees: float | Tensor,
+    degrees: float,
     zoom: tuple[float, float] = (1, 1),
     shift: float = 0,
     bend: float = 0,

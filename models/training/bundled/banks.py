@@ -1,6 +1,6 @@
 """Real and simulated scans, prepared once for all the trainings of an image branch."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, islice
@@ -18,9 +18,9 @@ from study.volume import Volume
 
 TUMOUR_FREE, SIMULATED, IMPLANTED = "tumour-free", "simulated", "implanted"
 OTHER_BODY_PART = "other body part"
-FOLDS = 3
+MEASURED_FOLDS = (0, 1)
+"""Of five. Each is held out of one training."""
 NO_FOLD = -1
-"""Always trained on and never measured."""
 
 
 @dataclass(frozen=True)
@@ -90,11 +90,11 @@ class Bank:
             folds.append(scan.fold)
         return cls(torch.stack(images), sources, folds)
 
-    def shares(self, role: Role, held_out: int | None) -> Tensor:
+    def shares(self, role: Role, held_out: Collection[int]) -> Tensor:
         """How often to draw each scan. Real tumours lead on T2, real anatomy elsewhere."""
         made = {TUMOUR_FREE: 0.12, SIMULATED: 0.1} if role is Role.T2 else _DIFFUSION_SHARES
         kinds = np.array([source if source in made else "tumour" for source in self.sources])
-        kept = np.array([fold != held_out for fold in self.folds])
+        kept = np.array([fold not in held_out for fold in self.folds])
         rest = 1 - sum(made.values())
         return torch.tensor(
             [

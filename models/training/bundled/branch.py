@@ -1,23 +1,23 @@
 """Trains one sequence's CNN and ViT, with the tumours' outlines supervising both of their maps."""
 
+from collections.abc import Collection
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from models.extractors import ResNetExtractor
 from models.h_cnn_vit import BUNDLED, Extracted, HCnnVit
-from models.heat import attention_map
 from models.mri_preparation import CEILING
-from models.training.augment import blur, chance, uniform, vary_scanner, warp
+from models.training.augment import chance, uniform, vary_scanner, warp
 from models.training.bundled.banks import Bank
 from models.training.bundled.pretrained import RESNET, start_from
 from models.training.loop import drill
 from study.series import Role
 
 _BATCH = 4
-_EVIDENCE_AT_EVEN_ODDS = {Role.ADC: 3.0, Role.T2: 5.0, Role.DWI: 3.0}
-"""Evidence is a voxel's logit plus this, which sets where Grad-CAM's ReLU cuts. Faint findings
-count only on T2, the one sequence that has met real tumours."""
+_EVIDENCE_AT_EVEN_ODDS = 3.0
+"""Evidence is a voxel's logit plus this, so that Grad-CAM's ReLU cuts at a chance of 5%."""
 
 
 class _Learner(nn.Module):
@@ -25,7 +25,6 @@ class _Learner(nn.Module):
         super().__init__()
         network = HCnnVit(BUNDLED)
         self.paths, self.local = network.paths(role), network.fusion.local(role)
-        self.even_odds = _EVIDENCE_AT_EVEN_ODDS[role]
         self.token_head = nn.Linear(BUNDLED.vit_width, 1)
         assert isinstance(self.paths.cnn, ResNetExtractor)
         start_from(self.paths.cnn.trunk, RESNET)
@@ -43,7 +42,7 @@ class _Learner(nn.Module):
             has_tumour = tumours.flatten(1).amax(1) > 0.5
             token_logit = self.token_head(extracted.token)[:, 0]
             return (
-                _outline_loss(evidence - self.even_odds, tumours, has_tumour)
+                _outline_loss(evidence - _EVIDENCE_AT_EVEN_ODDS, tumours, has_tumour)
                 + 0.3 * _attention_loss(extracted.attention, tumours, has_tumour)
                 + 0.1 * functional.binary_cross_entropy_with_logits(token_logit, has_tumour.float())
             )
@@ -67,7 +66,7 @@ def _outline_loss(logits: Tensor, tumours: Tensor, has_tumour: Tensor) -> Tensor
     return (
         10 * functional.binary_cross_entropy_with_logits(logits, target)
         + (has_tumour * (dice + 0.3 * functional.softplus(-inside).mean(1))).mean()
-        + 0.2 * functional.softplus(outside).mean()
+        + 0.3 * functional.softplus(outside).mean()
     )
 
 
@@ -89,35 +88,21 @@ def _random_slab(images: Tensor) -> Tensor:
     length = uniform(cases, 0.12, 0.5).where(chance(cases, 0.3), uniform(cases, 0.6, 1.25))
     steps = torch.arange(count, device=images.device)
     wanted = count * uniform(cases, 0, 1) * (1 - length) + (steps + 0.5) * length - 0.5
-    wanted = wanted.flip(1).where(chance(cases, 0.15), wanted)
     weights = (1 - (wanted.clamp(0, count - 1)[..., None] - steps).abs()).clamp(min=0)
     return (weights[:, None] @ images.flatten(3)).reshape(images.shape)
-
-
-def _vary_tissue(volumes: Tensor, tumours: Tensor) -> Tensor:
-    """Tumours of other brightness, and tissues in another order, as with blood in the urine."""
-    lift = uniform(volumes, -0.06, 0.14) * chance(volumes, 0.4)
-    volumes = volumes + lift * blur(tumours, uniform(volumes, 1.5, 4))
-    turns = uniform(volumes, 5, 14)
-    bend = uniform(volumes, -1.1, 1.1) * chance(volumes, 0.4) / turns
-    return volumes + bend * (turns * volumes).sin()
 
 
 def _draw(images: Tensor, shares: Tensor, role: Role) -> tuple[Tensor, Tensor]:
     with torch.autocast(images.device.type, enabled=False):
         drawn = _random_slab(images[shares.multinomial(_BATCH, replacement=True)] / 255)
-        # Most tumours lie on the back wall; an occasional free turn shows them on every wall.
-        degrees = torch.where(chance(drawn[:, 0, 0], 0.25), 180.0, 30.0)
-        moved = warp(drawn.flatten(1, 2), degrees, (0.7, 1.4), 0.2, 0.05, mirror=True)
+        moved = warp(drawn.flatten(1, 2), 30, (0.75, 1.35), 0.2, 0.04, mirror=True)
         volumes, tumours = moved.reshape(drawn.shape).unbind(1)
-        if role is Role.T2:
-            volumes = _vary_tissue(volumes, tumours)
         # ADC is a measurement, which scanners nearly agree on.
         return vary_scanner(CEILING * volumes, 0.35 if role is Role.ADC else 1.0), tumours
 
 
 def train_branch(
-    bank: Bank, role: Role, held_out: int | None, steps: int, device: torch.device
+    bank: Bank, role: Role, held_out: Collection[int], steps: int, device: torch.device
 ) -> dict[str, Tensor]:
     """The paths' weights, the `evidence` direction, and what they draw from fresh batches."""
     torch.manual_seed(0)
@@ -133,14 +118,13 @@ def train_branch(
         average=True,
     )
 
-    seen: dict[str, list[Tensor]] = {"pooled": [], "tokens": [], "attended": [], "tumour": []}
+    seen: dict[str, list[Tensor]] = {"pooled": [], "tokens": [], "tumour": []}
     with torch.no_grad():
         for _ in range(max(4, steps // 10)):
             volumes, tumours = _draw(images, shares, role)
-            features, token, attention = learner.paths(volumes[:, None])
+            features, token, _ = learner.paths(volumes[:, None])
             seen["pooled"].append(learner.local.pool(features))
             seen["tokens"].append(token)
-            seen["attended"].append(attention_map(attention).flatten(1).amax(1))
             seen["tumour"].append(tumours.flatten(1).amax(1))
     assert learner.local.evidence is not None
     return (

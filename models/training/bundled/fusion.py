@@ -22,6 +22,8 @@ _PRESENT = 0.65
 # most, since only it has met real tumours; and ADC and DWI are often silent, so cannot cancel it.
 _SHOWS_TUMOUR = {Role.ADC: (0.06, 0.55), Role.T2: (0.01, 0.93), Role.DWI: (0.06, 0.55)}
 _LOGITS_PER_EVIDENCE = {Role.ADC: 0.15, Role.T2: 0.4, Role.DWI: 0.15}
+_ATTENTION_SCALE = 4.0
+"""All attention on ten patches, a tumour of about 2 cm, is then a strength of 0.9."""
 _TOKENS_SWAPPED = 0.8
 """The ViTs know their training scans far better than new ones; this keeps the head sceptical."""
 
@@ -60,7 +62,7 @@ def heatmap_scales(branches: Branches) -> dict[str, float]:
         with_tumour = trained["tumour"] > 0.5
         evidence = trained["pooled"][with_tumour].float() @ trained["evidence"][0]
         scales[f"{role}.gradcam"] = scale_for(_LOGITS_PER_EVIDENCE[role] * evidence)
-        scales[f"{role}.attention"] = scale_for(trained["attended"][with_tumour])
+        scales[f"{role}.attention"] = _ATTENTION_SCALE
     return scales
 
 

@@ -1,4 +1,4 @@
-"""The bundled H-CNN-ViT, whole or with one fold of every source held out."""
+"""The bundled H-CNN-ViT, whole or with one fold of the scans held out."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -11,7 +11,7 @@ from models.card import Card
 from models.h_cnn_vit import HCnnVit
 from models.mri_preparation import DESCRIPTION
 from models.training.bundled.banks import (
-    FOLDS,
+    MEASURED_FOLDS,
     OTHER_BODY_PART,
     TUMOUR_FREE,
     Bank,
@@ -20,15 +20,14 @@ from models.training.bundled.banks import (
     training_scans,
 )
 from models.training.bundled.branch import train_branch
-from models.training.bundled.fusion import assemble, heatmap_scales
+from models.training.bundled.fusion import Branches, assemble, heatmap_scales
 from models.training.bundled.pelvis import other_glances, pelvis_glances, train_detector
 from models.training.bundled.stages import stage
 from models.training.bundled.trials import ATTRIBUTE_RANGES, Trials
-from models.training.folds import patient_folds
 from models.weights import Guard
 from study.series import SEQUENCES, Role
 
-STEPS = {"T2": 3000, "ADC": 1000, "DWI": 1000, "fusion": 1200, "detector": 900}
+STEPS = {"T2": 2500, "ADC": 1500, "DWI": 1500, "fusion": 1200, "detector": 900}
 SIMULATED_SCANS = 640
 
 _TRAINING_DATA = (
@@ -62,16 +61,8 @@ class MriRecipe:
         self._work, self._device = work, device
         self._bank = cache(lambda role: Bank.of(training_scans(scans, role, SIMULATED_SCANS), role))
 
-    @cached_property
-    def trial_folds(self) -> Tensor:
-        recurred = self.trials.recurred.tolist()
-        patients = [str(number) for number in range(len(recurred))]
-        return torch.from_numpy(patient_folds(patients, recurred, FOLDS))
-
     def build(self, fold: int | None) -> tuple[HCnnVit, Guard, Card]:
-        branches = {role: self._branch(role, fold) for role in SEQUENCES}
-        training = self.trial_folds != (-1 if fold is None else fold)
-        network = assemble(branches, self.trials, training, STEPS["fusion"])
+        network = self.network(fold, torch.ones_like(self.trials.recurred))
         guard = stage(self._work, f"detector-{fold}", lambda: self._detector(fold))
         card = Card(
             network="h-cnn-vit",
@@ -83,15 +74,24 @@ class MriRecipe:
             limits=_LIMITS,
             sequences=tuple(role.value for role in SEQUENCES),
             attributes=ATTRIBUTE_RANGES,
-            heatmap_scales=heatmap_scales(branches),
+            heatmap_scales=heatmap_scales(self._branches(fold)),
         )
         return network, guard, card
 
+    def network(self, fold: int | None, trial_patients: Tensor) -> HCnnVit:
+        return assemble(self._branches(fold), self.trials, trial_patients, STEPS["fusion"])
+
+    def _branches(self, fold: int | None) -> Branches:
+        return {role: self._branch(role, fold) for role in SEQUENCES}
+
     def _branch(self, role: Role, fold: int | None) -> dict[str, Tensor]:
+        held_out: tuple[int, ...] = ()
+        if fold is not None:
+            held_out = (fold,) if role is Role.T2 else MEASURED_FOLDS
         return stage(
             self._work,
-            f"{role}-{fold}",
-            lambda: train_branch(self._bank(role), role, fold, STEPS[role], self._device),
+            f"{role}-{''.join(map(str, held_out)) or 'all'}",
+            lambda: train_branch(self._bank(role), role, held_out, STEPS[role], self._device),
         )
 
     def _detector(self, fold: int | None) -> Guard:

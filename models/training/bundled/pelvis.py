@@ -73,10 +73,7 @@ def train_detector(pelvises: Mapping[Role, Tensor], others: Tensor, steps: int) 
             made_up = _made_up(_pick(pelvises[Role.T2], _BATCH // 2))
             batch = torch.cat([_pick(pelvises[role], _BATCH), _pick(others, _BATCH // 2), made_up])
             logits = detector(_vary(batch), role)
-            # Refusing a real pelvis is the worse fault.
-            total = total + functional.binary_cross_entropy_with_logits(
-                logits, truth, 1 + 2 * truth
-            )
+            total = total + functional.binary_cross_entropy_with_logits(logits, truth)
         return total
 
     drill(detector, loss, {"": 3e-3}, steps, torch.device("cpu"), average=True)

@@ -10,7 +10,7 @@ import torch
 from models.admission import series_objection
 from models.bchtnet import BUNDLED, CLASSES
 from models.frame_preparation import prepare_frame
-from models.training.bundled.banks import FOLDS, NO_FOLD, OTHER_BODY_PART, TUMOUR_FREE, Scan
+from models.training.bundled.banks import MEASURED_FOLDS, OTHER_BODY_PART, TUMOUR_FREE, Scan
 from models.training.bundled.frames import Frames
 from models.training.bundled.trials import Trials
 from models.training.folds import patient_folds
@@ -50,16 +50,8 @@ def pelvic_scans(data: Path) -> list[Scan]:
         chosen = _study(path).chosen
         volumes = {role: series.volume() for role, series in chosen.items()}
         scans.append(Scan(path.stem, TUMOUR_FREE, volumes, {}, chosen[Role.DWI].b_value))
-    return with_folds(scans)
-
-
-def with_folds(scans: list[Scan]) -> list[Scan]:
-    """Two fifths of each hospital's scans served to develop the recipe, so they are in no fold."""
-    fifths = patient_folds([scan.name for scan in scans], [scan.source for scan in scans])
-    return [
-        replace(scan, fold=place % FOLDS if scan.source == TUMOUR_FREE else max(fifth - 2, NO_FOLD))
-        for place, (scan, fifth) in enumerate(zip(scans, fifths.tolist(), strict=True))
-    ]
+    folds = patient_folds([scan.name for scan in scans], [scan.source for scan in scans])
+    return [replace(scan, fold=int(fold)) for scan, fold in zip(scans, folds, strict=True)]
 
 
 def maker_scans(data: Path) -> list[Scan]:
@@ -74,7 +66,9 @@ def maker_scans(data: Path) -> list[Scan]:
             role = Role.T2 if series.role is Role.DWI and series.b_value == 0 else series.role
             if role in SEQUENCES and not series_objection(replace(series, body_part="")):
                 volumes = {role: series.volume()}
-                scans.append(Scan(path.stem, source, volumes, {}, fold=number % FOLDS))
+                scans.append(
+                    Scan(path.stem, source, volumes, {}, fold=number % len(MEASURED_FOLDS))
+                )
     return scans
 
 
