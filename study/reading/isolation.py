@@ -22,6 +22,9 @@ _Result = TypeVar("_Result")
 # The working folder stays off the path (-P): a folder in it named `dl` breaks GDCM's import.
 _START = "import sys; sys.path.insert(0, sys.argv[1]); import {0}; {0}.serve()"
 
+_MOST_DECODERS = 4
+_SLICES_WORTH_A_DECODER = 8
+
 
 class _Decoder:
     def __init__(self) -> None:
@@ -51,6 +54,11 @@ class _Decoder:
 
 _idle: list[_Decoder] = []
 _idle_lock = threading.Lock()
+
+
+def decoders_for(slices: int) -> int:
+    """How many threads should call `isolated` side by side for these."""
+    return max(1, min(slices // _SLICES_WORTH_A_DECODER, os.cpu_count() or 1, _MOST_DECODERS))
 
 
 def isolated(

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypedDict
 
 import numpy as np
@@ -32,11 +33,15 @@ def read_whole(load: Callable[[], Values]) -> Readers:
     return Readers(read=kept, read_slice=lambda index: kept()[index])
 
 
-def read_by_slice(shape: tuple[int, int, int], load_slice: Callable[[int], Values]) -> Readers:
+def read_by_slice(
+    shape: tuple[int, int, int], load_slice: Callable[[int], Values], threads: int = 1
+) -> Readers:
     def load() -> Values:
         values = np.empty(shape, np.float32)
-        for index in range(shape[0]):
-            values[index] = load_slice(index)
+        with ThreadPoolExecutor(threads) as pool:
+            each = pool.map if threads > 1 else map
+            for index, pixels in enumerate(each(load_slice, range(shape[0]))):
+                values[index] = pixels
         return values
 
     def read_slice(index: int) -> Values:

@@ -13,6 +13,7 @@ from study.reading.dicom.roles import Context, is_calculated, verdict_on
 from study.reading.dicom.stacks import Stack
 from study.reading.diffusion import averaged_note, geometric_mean
 from study.reading.geometry import UNPLACED_NOTE, gap_notes
+from study.reading.isolation import decoders_for
 from study.reading.lazy import Readers, read_by_slice, read_whole
 from study.reading.roles import Verdict
 from study.reading.sources import key_of
@@ -125,7 +126,8 @@ def _readers(stack: Stack) -> Readers:
     tiled = first.size != first.encoding.shape[1:]
     if tiled or (len(layers[0]) > 1 and first.encoding.shape[0] > 1):
         return read_whole(partial(_values, layers))
-    return read_by_slice(stack.grid.shape, lambda index: _values([layers[index]])[0])
+    threads = 1 if first.encoding.dtype else decoders_for(len(layers))
+    return read_by_slice(stack.grid.shape, lambda index: _values([layers[index]])[0], threads)
 
 
 def _values(layers: Sequence[Sequence[Slice]]) -> Values:

@@ -164,3 +164,15 @@ def test_values_cannot_be_changed_by_those_who_share_them(tmp_path):
     series = f.series_of(tmp_path, f.slices(**T2))
     with pytest.raises(ValueError, match="read-only"):
         series.read()[0] = 0
+
+
+def test_slices_decoded_side_by_side_keep_their_places_and_a_damaged_one_is_named(tmp_path):
+    block = f.Block(shape=(17, 40, 36))
+    images = f.slices(block=block, **T2)
+    for one in images:
+        one.compress(JPEG2000Lossless)
+    images[5].PixelData = pydicom.encaps.encapsulate([bytes(64)])
+    paths = f.write(tmp_path, images)
+    opened = open_paths([tmp_path])
+    assert list(f.reasons(opened)) == [paths[5].name]
+    assert_holds(opened.studies[0].series[0], block=block, kept=np.arange(17) != 5)
