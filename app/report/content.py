@@ -1,6 +1,7 @@
 """What goes into a report. No Qt."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -73,16 +74,21 @@ class Report:
 
     def free_text(self, text: str) -> str:
         """Text that somebody typed; in an anonymous copy, without names, numbers and dates."""
-        return self._identity.sub("[removed]", text) if self.options.anonymous else text
+        if self.options.anonymous:
+            text = unicodedata.normalize("NFC", text)
+            for found in reversed([*self._identity.finditer(_unaccented(text))]):
+                text = f"{text[: found.start()]}[removed]{text[found.end() :]}"
+        return text
 
     @cached_property
     def _identity(self) -> re.Pattern[str]:
         patient = self.study.patient
-        names = [name for name in re.findall(r"[^\W_]+", patient.name) if len(name) > 1]
+        plain = _unaccented(unicodedata.normalize("NFC", patient.name))
+        names = [_spellings(name) for name in re.findall(r"[^\W_]+", plain) if len(name) > 1]
         # Scripts without spaces have no word boundaries, and names of a single character.
         unspaced = re.findall(r"[\u3040-\u9fff\uac00-\ud7af]+", patient.name)
-        words = filter(None, (patient.id, self.study.accession, *names))
-        whole = (rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])" for word in words)
+        numbers = [re.escape(_unaccented(n)) for n in (patient.id, self.study.accession) if n]
+        whole = (rf"(?<![a-z0-9]){word}(?![a-z0-9])" for word in numbers + names)
         return re.compile("|".join((_DATE, *unspaced, *whole)), re.IGNORECASE)
 
     def _outdated(self, prediction: Prediction) -> str | None:
@@ -101,6 +107,17 @@ class Report:
             if (chosen and chosen.key) != (read and read.series.key) and (read or not passed_over):
                 return f"another series has been chosen as {role}"
         return None
+
+
+def _unaccented(text: str) -> str:
+    """Letter for letter, so that places in it are places in the text."""
+    return "".join(unicodedata.normalize("NFD", c)[0] if c < "\u2000" else c for c in text)
+
+
+def _spellings(name: str) -> str:
+    """A scanner's MUELLER or MULLER is the reader's Müller, or Müllers."""
+    pattern = re.sub("ss|ß", "(?:ss|ß)", re.sub(r"([aou])e?(?=[^e])", r"\1e?", name.lower()))
+    return pattern + "s?" * (len(name) > 3)
 
 
 def kept_frames(study: Study, findings: Findings) -> list[Frame]:

@@ -110,6 +110,14 @@ def test_a_copy_without_identity_has_none_in_text_metadata_or_name(study):
     assert "and [removed]: 3.2 cm, personal history." in everything
 
 
+@pytest.mark.parametrize("name", ["MUELLER^ZOE^WEISS", "MULLER^ZOE^WEISS", "Müller^Zoë^Weiß"])
+def test_a_name_is_removed_however_its_accents_are_written(study, name):
+    named = replace(study, patient=replace(study.patient, name=name))
+    report = report_of(named, options=ReportOptions(anonymous=True))
+    typed = "Zoë Weiß-Müller, Mu\u0308llers, Mueller, Weiss: Läsion, zone"
+    assert report.free_text(typed).replace("[removed]", "#") == "# #-#, #, #, #: Läsion, zone"
+
+
 def test_sections_images_and_letterhead_are_chosen(study, tmp_path):
     Image.new("RGB", (4000, 1000), "navy").save(tmp_path / "logo.jpg")
     store_letterhead(Letterhead("Test <i>Hospital", read_logo(tmp_path / "logo.jpg"), "Letter"))
