@@ -32,8 +32,9 @@ class Inputs:
 
         def write(folder: Path) -> None:
             for number, slices in enumerate(self._sequences()):
-                for dataset in slices if syntax else ():
-                    dataset.compress(syntax)
+                if syntax:
+                    for dataset in slices:
+                        dataset.compress(syntax)
                 _write_stack(slices, times * len(slices), folder / str(number))
 
         return self._once(f"stacks-{times}-{syntax}", write)
@@ -134,8 +135,8 @@ def _chosen_files(study: Path) -> list[list[str]]:
 
 def _spread(planes: list[Dataset], slices: int) -> Iterator[tuple[int, list[float]]]:
     """For each of so many slices over the same length: the plane to copy, and its position."""
-    ends = (np.array(planes[end].ImagePositionPatient, float) for end in (0, -1))
-    for index, position in enumerate(np.linspace(*ends, slices)):
+    first, last = (np.array(planes[end].ImagePositionPatient, float) for end in (0, -1))
+    for index, position in enumerate(np.linspace(first, last, slices)):
         yield index * len(planes) // slices, position.round(5).tolist()
 
 

@@ -1,5 +1,6 @@
 """The bundled networks' forward passes in ONNX Runtime and under `torch.compile`."""
 
+from collections.abc import Callable
 from copy import deepcopy
 
 import onnxruntime
@@ -31,7 +32,7 @@ def compare(work: str, fast: nn.Module, plain: nn.Module, *inputs: Tensor) -> No
     session = onnxruntime.InferenceSession(exported.model_proto.SerializeToString(), options)
     feed = {p.name: given.numpy() for p, given in zip(session.get_inputs(), inputs, strict=True)}
     compiled = torch.compile(plain, options={"freezing": True})
-    contenders = {
+    contenders: dict[str, Callable[[], Tensor]] = {
         "Vesica": lambda: fast(*inputs),
         "eager float32": lambda: plain(*inputs),
         "ONNX Runtime": lambda: torch.from_numpy(session.run(None, feed)[0]),

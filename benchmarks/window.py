@@ -7,6 +7,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -48,7 +49,9 @@ class Session:
     def load_networks(self) -> None:
         jobs = self.window.predicting.worker.jobs
         wait_for(lambda: jobs)
-        self.watch("torch and the networks load", bool, lambda: not jobs)
+        taken = self.watch("loading torch", bool, lambda: not jobs)
+        show("Loading torch and the networks, behind the window", {"Vesica": taken})
+        show("Longest stall meanwhile", {"Vesica": self.stalls.pop("loading torch")})
 
     def open(self, study: Path) -> None:
         window = self.window
@@ -56,7 +59,8 @@ class Session:
         QApplication.sync()
         begin = partial(window.opening.open, [study])
         images = self.watch("loading a study", begin, lambda: images_shown(window))
-        heat = self.watch("predicting", bool, lambda: len(window.state.overlays.heatmaps) == 3)
+        heat = self.watch("predicting", bool, lambda: not window.predicting.running)
+        assert len(window.state.overlays.heatmaps) == 3, "a series got no heatmap"
         self.seconds["Opening to three series on screen"].append(images)
         self.seconds["Opening to heatmaps on screen"].append(images + heat)
 
@@ -85,8 +89,6 @@ class Session:
         path.unlink()
 
     def turn_volume(self) -> None:
-        from dataclasses import replace
-
         from app.window.pages import Page
 
         view, begin = self.window.pages.volume, partial(self.window.pages.go, Page.VOLUME)
@@ -112,7 +114,7 @@ class Session:
 def script(data: str, scratch: str, window: MainWindow) -> None:
     session = Session(window)
     session.load_networks()
-    from benchmarks.inputs import Inputs
+    from benchmarks.inputs import Inputs  # Only now, lest it load anything on the window's behalf.
 
     inputs = Inputs(data, scratch)
     for size, study in {"as scanned": inputs.study(), "ten times": inputs.stacks(10)}.items():
@@ -125,4 +127,4 @@ def script(data: str, scratch: str, window: MainWindow) -> None:
 
 
 if __name__ == "__main__":
-    drive([], partial(script, *sys.argv[1:]))
+    drive([], partial(script, sys.argv[1], sys.argv[2]))

@@ -14,7 +14,7 @@ import pyqtgraph as pg  # noqa: E402
 application, view = pg.mkQApp(), pg.GraphicsView()
 volumes = [values for values, _ in read_series()]
 index, side = len(volumes[0]) // 2, SIZE[0] / 3
-layers = []
+layers: list[tuple[pg.ImageItem, np.ndarray]] = []
 
 
 def add_layer(place: int, values: np.ndarray, **style: object) -> None:

@@ -27,6 +27,7 @@ def drive(arguments: list[str], script: Callable[[MainWindow], object]) -> None:
             (window,) = (each for each in self.topLevelWidgets() if isinstance(each, MainWindow))
             window.setWindowState(Qt.WindowState.WindowNoState)
             window.setGeometry(0, 0, *SIZE)
+            sys.excepthook = sys.__excepthook__
             try:
                 script(window)
             finally:

@@ -21,7 +21,7 @@ THRESHOLD = 0.3
 Gestures = Mapping[str, Callable[[int], object]]
 """Each takes 1 or -1, for one step forth or back."""
 
-_STEPS = 36
+_STEPS = 24
 _PATIENCE_SECONDS = 300
 
 
