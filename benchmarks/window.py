@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from benchmarks.timing import show
@@ -23,10 +22,12 @@ if TYPE_CHECKING:
     from app.window.main_window import MainWindow
 
 _ROUNDS = 3
+_TICK_MILLISECONDS = 5
+"""Faster ticks would take a core's time from the networks."""
 
 
 class Session:
-    """A timer ticks each millisecond, so the longest gap between ticks is the longest stall."""
+    """The longest gap between a timer's ticks counts as the longest stall."""
 
     def __init__(self, window: MainWindow) -> None:
         self.window = window
@@ -35,14 +36,15 @@ class Session:
 
     def watch(self, doing: str, begin: Callable[[], object], done: Callable[[], object]) -> float:
         ticks = [time.perf_counter()]
-        timer = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
-        timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-        timer.start()
+
+        def tick() -> object:
+            ticks.append(time.perf_counter())
+            return done()
+
         begin()
-        wait_for(done)
+        wait_for(tick, _TICK_MILLISECONDS)
         QApplication.sync()
         ticks.append(time.perf_counter())
-        timer.stop()
         self.stalls[doing] = max(self.stalls[doing], *map(float.__sub__, ticks[1:], ticks))
         return ticks[-1] - ticks[0]
 

@@ -45,13 +45,13 @@ class Paints(QObject):
         return time.perf_counter() - start
 
 
-def wait_for(condition: Callable[[], object]) -> None:
+def wait_for(condition: Callable[[], object], milliseconds: int = 1) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError
         loop = QEventLoop()
-        QTimer.singleShot(1, loop.quit)
+        QTimer.singleShot(milliseconds, loop.quit)
         loop.exec()
 
 

@@ -72,11 +72,12 @@ class EvidenceStrip(QWidget):
     def _draw_slices(self, painter: QPainter, stack: Stack) -> None:
         overlays = self._state.overlays
         lefts, width = self._cells(stack)
+        notch, faint = QColor(MUTED).darker(170), QColor(LINE)
         for index, left in enumerate(lefts.tolist()):
-            painter.fillRect(QRectF(left, _FLOOR, width, 3), QColor(MUTED).darker(170))
+            painter.fillRect(QRectF(left, _FLOOR, width, 3), notch)
             if self.peaks is not None:
                 peak = min(float(self.peaks[index]), 1)
-                colour = heat_colour(peak, overlays) if peak >= overlays.threshold else QColor(LINE)
+                colour = heat_colour(peak, overlays) if peak >= overlays.threshold else faint
                 top = _FLOOR - 1 - peak * _TALLEST
                 painter.fillRect(QRectF(left, top, width, peak * _TALLEST), colour)
         for _, point in self._state.lesions_in(stack.series):
