@@ -192,7 +192,7 @@ def _header(source: Source, copy: str) -> tuple[tuple[int, int, int], Floats, in
             reader.GetMetaData(k) for k in ("qform_code", "sform_code") if reader.HasMetaDataKey(k)
         ]
         placed = rank > 2 and codes != ["0", "0"] and abs(np.linalg.det(affine)) > 1e-9
-        return (slices, rows, columns), affine[:, [2, 1, 0, 3]], count, placed
+        return (slices, rows, columns), affine[:, [2, 1, 0, 3]], count, bool(placed)
 
 
 def _voxels(source: Source, copy: str) -> Values:

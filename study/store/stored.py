@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field
 from datetime import date
 from enum import StrEnum
 
+import numpy as np
+
 from study.clinical import ClinicalRecord
 from study.findings import Findings
 from study.series import Role
@@ -36,7 +38,7 @@ class Stored:
             "attached": self.attached,
             "findings": self.findings.to_data(),
         }
-        return json.dumps(parts, default=date.isoformat)
+        return json.dumps(parts, default=_plain)
 
     @classmethod
     def from_document(cls, state: str, document: str) -> "Stored":
@@ -51,3 +53,8 @@ class Stored:
             attached=tuple(parts["attached"]),
             findings=Findings.from_data(parts["findings"]),
         )
+
+
+def _plain(value: date | np.generic) -> object:
+    """numpy's numbers pass for Python's everywhere but in JSON, where one would stop all saving."""
+    return value.isoformat() if isinstance(value, date) else value.item()

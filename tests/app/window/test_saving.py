@@ -1,13 +1,17 @@
 import shutil
 import sqlite3
 
+import numpy as np
 import pytest
+import SimpleITK
 
 from study.series import Role
 from study.store import database
 from study.store.stored import Stored
 from study.store.work import recall
 from tests.app.window.reader import wait_for
+from tests.viewer.screen import drag
+from viewer.state import Tool
 
 
 @pytest.fixture
@@ -27,6 +31,22 @@ def disk(monkeypatch):
 
     monkeypatch.setattr(sqlite3, "connect", limited)
     return Disk
+
+
+def test_what_is_measured_on_a_volume_is_saved(reader, tmp_path):
+    values = np.random.default_rng(0).random((5, 40, 40), np.float32)
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(values), tmp_path / "t2.nii.gz")
+    reader.drop(tmp_path / "t2.nii.gz")
+    view = reader.window.pages.area.frames[reader.state.active].view
+    wait_for(lambda: view.sight)
+    for row, tool in enumerate((Tool.RULER, Tool.TWO_AXES, Tool.ELLIPSE, Tool.FREEHAND), 1):
+        reader.state.set_tool(tool)
+        drag(view.viewport(), (300, 100 * row), (360, 100 * row), (360, 100 * row + 50))
+    reader.command("Add a lesion")
+    reader.command("Keep as key image")
+    reader.settle()
+    findings = database.read(reader.session.study.key).findings
+    assert findings == reader.state.history.current and len(findings.measurements) == 4
 
 
 def test_all_work_returns_from_another_path(reading, sit_down, ward, frames, tmp_path):
