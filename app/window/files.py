@@ -75,9 +75,10 @@ class Files:
         self._opening.open([Path(path) for path in known.paths], known.key)
 
     def neighbour(self, step: int) -> Listing | None:
-        """Counted from the study that is on its way, so that the key can be pressed again."""
-        study = self._session.study
-        return self._worklist.neighbour(self._opening.wanted or (study.key if study else ""), step)
+        """Counted from the study that is on its way or was refused, so the key always moves on."""
+        study, opening = self._session.study, self._opening
+        key = opening.wanted or opening.refused or (study.key if study else "")
+        return self._worklist.neighbour(key, step)
 
     def step(self, step: int) -> None:
         if listing := self.neighbour(step):

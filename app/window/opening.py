@@ -42,9 +42,12 @@ class Opening(QObject):
         self.worker = Worker("files", self)
         self.wanted = ""
         """The key of the study that is being opened, where that is known."""
+        self.refused = ""
+        """The key of the study that could not be opened, until another one is asked for."""
         self._session, self._state, self._saving = session, state, saving
         self.attaching = Attaching(session, state, window)
         self.worker.changed.connect(self._release_when_idle)
+        self.failed.connect(lambda: setattr(self, "refused", self.wanted))
 
     def open(self, paths: Sequence[Path], key: str = "") -> None:
         """With a key, only that study of those under the paths."""
@@ -78,6 +81,7 @@ class Opening(QObject):
 
     def _begin(self, title: str, work: Callable[..., object], done: Callable[..., object]) -> None:
         self.worker.cancel()
+        self.refused = ""
         self.worker.submit(title, work, done, self.failed.emit)
 
     def _index(self, paths: Sequence[Path], then: Callable[[Opened], object] | None) -> None:

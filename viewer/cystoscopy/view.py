@@ -28,6 +28,7 @@ from viewer.painting import plain_label, to_image, tooltip
 from viewer.state import ReadingState
 
 _RESTING_MILLISECONDS = 250
+_NONE = "This study has no cystoscopy images.\nDrop pictures or video here to add them."
 
 
 class CystoscopyView(QWidget):
@@ -147,7 +148,7 @@ class CystoscopyView(QWidget):
         old, self.frame = self.frame, frame
         if not (old and frame and old.clip is frame.clip):
             self._loader.forget()
-            self.picture.show_message("" if frame else "This study has no cystoscopy images.")
+            self.picture.show_message("" if frame else _NONE)
         if frame:
             self._loader.submit(
                 "frame",

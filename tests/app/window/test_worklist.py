@@ -53,6 +53,17 @@ def test_keys_step_through_it_and_it_shows_how_far_each_reading_is(listed, tmp_p
     assert {*column(listed, "Patient"), *column(listed, "ID"), *column(listed, "Where")} == {"•••"}
 
 
+def test_the_next_key_passes_a_study_that_cannot_be_opened(listed, sit_down, ward):
+    sit_down().drop(ward / "p2")
+    for shown, refused in (("P1", False), ("P1", True), ("P3", False)):
+        listed.press("Ctrl+N")
+        listed.settle()
+        assert (listed.session.study.patient.id, bool(listed.window.notice.text)) == (
+            shown,
+            refused,
+        )
+
+
 def test_it_offers_the_patients_earlier_study(listed):
     listed.press("Ctrl+N")
     listed.settle()
