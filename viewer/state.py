@@ -191,6 +191,8 @@ class ReadingState:
             and stack
             and stack.study is self.study
             and stack.plane is Plane.AXIAL
+            and stack.series.calibrated
+            and not stack.series.barred
             and stack.study.chosen.get(pane.role) is not stack.series
         )
 

@@ -67,7 +67,7 @@ class SeriesDialog(QDialog):
             plane = f" {series.grid.plane}" if series.calibrated else ""
             texts = {
                 0: series.label[:60]
-                + ("" if series.seconds is None else f" {variant_name(series)}"),
+                + ("" if series.seconds is None else f", {variant_name(series)}"),
                 1: f"{series.grid.shape[0]}{plane}",
                 3: "\n".join(filter(None, (series.role_reason, *series.notes))),
             }

@@ -142,3 +142,13 @@ def test_a_study_without_t2_starts_on_a_pane_with_images_and_a_lone_series_fills
     state.set_layout(3)
     state.open(make_study(make_series(Role.ADC)))
     assert state.shown == [state.panes[0]]
+
+
+@pytest.mark.parametrize(
+    ("fields", "offered"), [({}, True), ({"barred": "a T1"}, False), ({"calibrated": False}, False)]
+)
+def test_a_pane_offers_only_what_the_network_can_read(state, fields, offered):
+    other = make_series(Role.OTHER, **fields)
+    state.open(make_study(make_series(Role.T2), other))
+    state.show(other, state.panes[1])
+    assert state.could_choose(state.panes[1]) is offered

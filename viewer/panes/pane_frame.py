@@ -40,7 +40,7 @@ class PaneFrame(QWidget):
         self.title, self._description = plain_label(), plain_label(tone="muted")
         self.title.setStyleSheet("font-weight: 600")
         self.title.setMaximumWidth(170)
-        self.title.setMinimumWidth(1)
+        self.title.setMinimumWidth(30)
         self._description.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._noted = plain_label("ⓘ", "muted")
         self.variants = QComboBox()
