@@ -76,16 +76,18 @@ class _Opening:
         return [study for group in groups.values() if (study := self.study(group, ahead))]
 
     def study(self, group: list[Found], decode_ahead: bool = False) -> Study | None:
-        """The study of those files that turn out to decode."""
+        """The study of those files that turn out to decode, known by the key that it has unread."""
+        key = ""
         while group:
             try:
                 study, skipped = self._assembled(group)
+                key = key or study.key
                 damaged = {error.source: error for error in self._damage(study, decode_ahead)}
             except InputError as error:
                 damaged = {error.source: error}
             if not damaged:
                 self._skipped += skipped
-                return study if study.series or study.clips else None
+                return replace(study, key=key) if study.series or study.clips else None
             sound = [found for found in group if found.source.path not in damaged]
             if len(sound) == len(group):
                 raise next(iter(damaged.values()))

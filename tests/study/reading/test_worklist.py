@@ -63,6 +63,16 @@ def test_the_logos_of_a_discs_viewer_are_no_study(tmp_path, zipped):
         assert mri.patient.id == "A" and frames.source.endswith("Cystoscopy")
 
 
+def test_a_listed_folder_opens_although_one_of_its_volumes_is_truncated(tmp_path):
+    f.write_volume(tmp_path / "adc.nii")
+    t2 = f.write_volume(tmp_path / "t2.nii")
+    t2.write_bytes(t2.read_bytes()[:-100])
+    (listing,) = rows(tmp_path)
+    opened = open_paths(listing.paths)
+    assert [(study.key, [*study.chosen]) for study in opened.studies] == [(listing.key, ["ADC"])]
+    assert [one.path for one in opened.skipped] == [str(t2)]
+
+
 def test_two_folders_of_the_same_volumes_are_two_rows(root):
     shutil.copytree(root / "e", root / "f")
     assert [one.source[-1] for one in rows(root) if one.loose] == ["e", "f"]
