@@ -1,1 +1,1 @@
-"""Three viewers of the same three series. Each module is a program that prints its figures."""
+"""Programs that put the same three series on screen, work them, and print their figures."""

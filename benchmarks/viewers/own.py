@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -53,6 +54,8 @@ def _script(window: MainWindow) -> None:
         wait_for(lambda: all(stack.volume is not None for stack in stacks))
         heatmaps = {stack.series: Volume(blob(stack.grid.shape), stack.grid) for stack in stacks}
         state.overlays.set_heatmaps(heatmaps, THRESHOLD)
+        # Until the search for hot spots has ended.
+        wait_for(lambda: all(thread.name != "viewer-loader" for thread in threading.enumerate()))
 
         def level(sign: int) -> None:
             assert stacks[1].window
