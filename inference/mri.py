@@ -92,6 +92,6 @@ def _explain(network: HCnnVit, branch: str, stack: Tensor) -> list[Tensor]:
 
 def _heatmap(raw: Tensor, preparation: Preparation, scale: float) -> Heatmap:
     restored = preparation.restore(raw)
+    index, peak = preparation.locate_peak(restored)
     strengths = strength(restored, scale)
-    peak = preparation.locate_peak(restored)
-    return Heatmap(preparation.on_source(strengths), peak, float(strengths.max()))
+    return Heatmap(preparation.on_source(strengths), peak, float(strengths[index]))

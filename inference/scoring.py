@@ -47,7 +47,9 @@ class Scorer:
         )
         if not self.outputs:
             reasons = " ".join(self.refused.values())
-            return replace(result, withheld=reasons or "The study has no axial T2, ADC or DWI.")
+            return replace(
+                result, withheld=reasons or "No axial series is chosen as T2, ADC or DWI."
+            )
 
         blank = torch.zeros(self.fusion.config.width)
         outputs, present = self.fusion.with_clinical(

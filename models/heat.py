@@ -50,8 +50,8 @@ def frame_maps(network: Bchtnet, encoded: Tensor) -> Tensor:
 
 
 def strength(raw: Tensor, scale: float) -> Tensor:
-    """From 0 to 1, and never flat at the top, so that the hottest point stays the hottest."""
-    return (raw / scale).clamp_(min=0).tanh_()
+    """In place: from 0 to 1, and never flat at the top, so the hottest point stays the hottest."""
+    return raw.div_(scale).clamp_(min=0).tanh_()
 
 
 def scale_for(peaks: Tensor) -> float:

@@ -63,10 +63,12 @@ class Preparation:
         floor = heat.min().clamp(max=0)
         return (down @ _across_slices(across, heat - floor) @ along.T).add_(floor)
 
-    def locate_peak(self, restored: Tensor) -> Point:
-        index = np.unravel_index(int(restored.argmax()), restored.shape)
+    def locate_peak(self, restored: Tensor) -> tuple[tuple[int, int, int], Point]:
+        """The highest voxel of what `restore` gave, and its place in the patient."""
+        hottest = int(restored.amax((1, 2)).argmax())  # Many times faster than one argmax of all.
+        index = (hottest, *divmod(int(restored[hottest].argmax()), restored.shape[2]))
         x, y, z = self._upright[0].to_patient(index).tolist()
-        return x, y, z
+        return index, (x, y, z)
 
     def on_source(self, restored: Tensor) -> Volume:
         """What `restore` gave, in the series' own order of slices, rows and columns."""

@@ -52,7 +52,7 @@ def test_a_marker_returns_to_its_place_in_an_oblique_anisotropic_volume(config, 
     hottest = grid.to_patient(np.unravel_index(heat.values.argmax(), grid.shape))
     assert heat.values.shape == grid.shape
     np.testing.assert_allclose(hottest, marker, atol=1e-6)
-    np.testing.assert_allclose(preparation.locate_peak(restored), marker, atol=1e-6)
+    np.testing.assert_allclose(preparation.locate_peak(restored)[1], marker, atol=1e-6)
 
 
 def test_the_network_sees_the_patients_left_on_the_right_however_it_was_stored():

@@ -17,7 +17,7 @@ from models.training.folds import FOLDS
 from models.training.metrics import calibrate_frames
 from models.weights import Guard
 
-STEPS = 600
+STEPS = 800
 
 _TRAINING_DATA = (
     "1,562 frames of 19 patients, labelled from histology (Lazo et al., Endoscopic Bladder Tissue "
