@@ -234,7 +234,7 @@ class SliceView(pg.GraphicsView):  # type: ignore[misc]
 
 def _hot_patch(strength: Values, threshold: float) -> tuple[Values, QTransform] | None:
     """The part of a heatmap's slice that is drawn, and its place on the slice."""
-    step = max(1, max(strength.shape) // _HEAT_CELLS)
+    step = max(1, round(max(strength.shape) / _HEAT_CELLS))
     cells = strength[::step, ::step]
     hot = cells >= threshold
     rows, columns = np.flatnonzero(hot.any(axis=1)), np.flatnonzero(hot.any(axis=0))
