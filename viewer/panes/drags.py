@@ -137,7 +137,7 @@ def _pulled(outline: Floats, handle: int, to: Floats) -> Floats:
     places = along(np.vstack([outline, outline[0]]))
     apart = np.abs(places[:-1] - places[handle])
     shares = 1 - np.minimum(apart, places[-1] - apart) / HANDLE_GAP
-    return outline + np.outer(shares.clip(0), to - outline[handle])
+    return np.asarray(outline + np.outer(shares.clip(0), to - outline[handle]))
 
 
 def _square_up(ends: Floats, moved: int) -> None:
