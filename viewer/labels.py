@@ -51,5 +51,12 @@ def variant_name(series: Series) -> str:
 
 
 def series_title(series: Series) -> str:
-    name = (series.label or "Series") if series.role is Role.OTHER else series.role.value
+    """Never a file's name, which often holds the patient's."""
+    other = series.label if series.source_images else series.part.capitalize()
+    name = (other or "Series") if series.role is Role.OTHER else series.role.value
     return f"{name} {variant_name(series)}".rstrip()
+
+
+def description_of(series: Series, identity_hidden: bool) -> str:
+    """A volume that is not DICOM is described by its file's name."""
+    return "" if identity_hidden and not series.source_images else series.description

@@ -15,7 +15,7 @@ from study.series import SEQUENCES, Role, Series
 from study.volume import Plane
 from viewer.cards import Cards, draw_thumbnail
 from viewer.colours import fitted_window, to_grey
-from viewer.labels import series_title
+from viewer.labels import description_of, series_title
 from viewer.loading import Loader
 from viewer.painting import (
     ACCENT,
@@ -62,6 +62,7 @@ class SeriesStrip(QListWidget):
         self.customContextMenuRequested.connect(self._pop_up)
         self.activated.connect(lambda index: state.show(self.stacks[index.row()].series))
         state.study_changed.connect(self._fill)
+        state.identity_toggled.connect(self._fill)
         state.changed.connect(self.viewport().update)
         self._fill()
 
@@ -101,8 +102,8 @@ class SeriesStrip(QListWidget):
         draw_text(painter, box.right(), box.bottom(), f"{plane}{stack.count}", (1, 1), size=10)
         title, room = series_title(series), box.width()
         draw_caption(painter, box.left(), box.bottom() + 3, title, room, TEXT, 12)
-        if series.description != title:
-            draw_caption(painter, box.left(), box.bottom() + 18, series.description, room)
+        if (description := description_of(series, self._state.identity_hidden)) != title:
+            draw_caption(painter, box.left(), box.bottom() + 18, description, room)
 
     def _fill(self) -> None:
         state = self._state
@@ -120,7 +121,8 @@ class SeriesStrip(QListWidget):
         }
         for series in (stack.series for stack in self.stacks):
             item = QListWidgetItem(series_title(series), self)
-            item.setToolTip(tooltip(series.description, series.role_reason, *series.notes))
+            description = description_of(series, state.identity_hidden)
+            item.setToolTip(tooltip(description, series.role_reason, *series.notes))
 
     def _read(self, stack: Stack) -> None:
         def keep(picture: QImage) -> None:

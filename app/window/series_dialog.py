@@ -19,7 +19,7 @@ from app.window.widgets import Paragraph, plain_table
 from study.series import SEQUENCES, Role, Series
 from study.store.work import Work
 from viewer.controls import Choice
-from viewer.labels import variant_name
+from viewer.labels import description_of, series_title, variant_name
 
 _COLUMNS = ("Series", "Images", "Role", "Why")
 _ROLES = (*SEQUENCES, Role.DCE, Role.OTHER)
@@ -65,9 +65,9 @@ class SeriesDialog(QDialog):
         self.table.setRowCount(len(every))
         for row, series in enumerate(every):
             plane = f" {series.grid.plane}" if series.calibrated else ""
+            name = series.label[:60] + f", {variant_name(series)}" * (series.seconds is not None)
             texts = {
-                0: series.label[:60]
-                + ("" if series.seconds is None else f", {variant_name(series)}"),
+                0: name if description_of(series, hidden) else series_title(series),
                 1: f"{series.grid.shape[0]}{plane}",
                 3: "\n".join(filter(None, (series.role_reason, *series.notes))),
             }
@@ -86,7 +86,7 @@ class SeriesDialog(QDialog):
             role: f"{role}, network input" if role in SEQUENCES else role for role in _ROLES
         }
         spare = series.role in SEQUENCES and series not in work.study.chosen.values()
-        chooser = Choice(f"Role of {series.description}", options)
+        chooser = Choice(f"Role of {series_title(series)}", options)
         chooser.set_options(({None: series.role} if spare else {}) | options)
         chooser.show_value(None if spare else series.role)
         chooser.chosen.connect(partial(self._choose, chooser, series))

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
 )
 
 from viewer.hanging import Link, Pane
-from viewer.labels import series_title, variant_name
+from viewer.labels import description_of, series_title, variant_name
 from viewer.loading import Loader
 from viewer.painting import ACCENT, CAUTION, LINE, MUTED, PANEL, plain_label, tooltip
 from viewer.panes.evidence import EvidenceStrip
@@ -122,10 +122,9 @@ class PaneFrame(QWidget):
             title = title.removesuffix(variant_name(series)).rstrip()
         self.title.setText(title)
         self.view.setAccessibleName(f"{title} pane")
-        self._description.setText(
-            series.description if series and series.description != title else ""
-        )
-        self.title.setToolTip(tooltip(series.description, series.role_reason) if series else "")
+        description = description_of(series, state.identity_hidden) if series else ""
+        self._description.setText(description if description != title else "")
+        self.title.setToolTip(tooltip(description, series.role_reason) if series else "")
         self._noted.setVisible(bool(series and series.notes))
         self._noted.setToolTip(tooltip(*series.notes) if series else "")
         self.choose.setVisible(state.could_choose(self.pane))

@@ -2,14 +2,16 @@ import shutil
 import threading
 from datetime import date
 
+import numpy as np
 import pytest
+import SimpleITK
 from PySide6.QtWidgets import QLabel, QMessageBox
 
 from app.window import identity, opening
 from app.window.pages import Page
 from app.window.series_dialog import SeriesDialog
 from study.series import Patient, Role
-from tests.app.window.reader import choose, wait_for
+from tests.app.window.reader import choose, text_of, wait_for
 from tests.app.window.studies import write_dicom_frame, write_mri
 
 
@@ -176,3 +178,28 @@ def test_a_name_stays_text_and_can_be_hidden(reader, tmp_path):
     assert "Zoë" in all_text() and "SECRET" in all_text()
     reader.press("Ctrl+Shift+H")
     assert "Zoë" not in all_text() and "SECRET" not in all_text()
+
+
+def test_the_names_of_volumes_are_hidden_with_the_identity(reader, tmp_path):
+    def texts():
+        window = reader.window
+        strip, table = window.pages.strip, window.roles.dialog.table
+        shown = [label.text() + label.toolTip() for label in window.findChildren(QLabel)]
+        tips = [strip.item(row).toolTip() for row in range(strip.count())]
+        return " ".join(shown + tips + [table.item(row, 0).text() for row in range(2)])
+
+    for seed, name in enumerate(("Secret_t2.nii", "Secret_mask.nii")):
+        values = np.random.default_rng(seed).random((5, 40, 40), np.float32)
+        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(values), tmp_path / name)
+    reader.drop(tmp_path)
+    reader.state.show(next(s for s in reader.session.study.series if "mask" in s.description))
+    wait_for(lambda: reader.state.active.stack.window)
+    reader.command("Keep as key image")
+    for hidden in (False, True):
+        reader.state.set_identity_hidden(hidden)
+        reader.command("Series and roles…")
+        assert ("Secret" in texts()) is not hidden
+        reader.window.roles.dialog.close()
+    reader.save_report(reader.preview(), tmp_path / "copy.pdf")
+    text = text_of(tmp_path / "copy.pdf")
+    assert "Key image 1" in text and "Secret" not in text
