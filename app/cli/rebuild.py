@@ -50,7 +50,7 @@ def _mri(data: Path, output: Path, device: "torch.device") -> "Card":
 
     scans, makers = sources.pelvic_scans(data), sources.maker_scans(data)
     recipe = MriRecipe(scans, makers, sources.trial_patients(data), output / "work", device)
-    network, guard, card = recipe.build(None)
+    network, guard, card = recipe.bundled()
     figures = mri_figures(recipe, device, progress)
     return save_weights(network, guard, replace(card, results=figures), output)
 
@@ -63,6 +63,6 @@ def _cystoscopy(data: Path, output: Path, device: "torch.device") -> "Card":
 
     rows, pictures = sources.frame_rows(data), sources.frame_pictures(data)
     recipe = FrameRecipe(sources.prepared_frames(rows, pictures), output / "work", device)
-    network, guard, card = recipe.build()
+    network, guard, card = recipe.bundled()
     figures = frame_figures(recipe, pictures, [row["light"] for row in rows])
     return save_weights(network, guard, replace(card, results=figures), output)

@@ -20,9 +20,9 @@ from models.weights import Guard
 STEPS = 800
 
 _TRAINING_DATA = (
-    "1,562 frames of 19 patients, labelled from histology (Lazo et al., Endoscopic Bladder Tissue "
+    "1,138 frames of 17 patients, labelled from histology (Lazo et al., Endoscopic Bladder Tissue "
     "Classification, doi:10.5281/zenodo.7741476, CC BY 4.0).",
-    "Starts from torchvision's ImageNet InceptionV3 (BSD-3-Clause), and was taught by DINOv2-small "
+    "Starts from ImageNet InceptionV3 (Google, Apache-2.0), and was taught by DINOv2-small "
     "(Oquab et al., Apache-2.0).",
 )
 _LIMITS = (
@@ -38,19 +38,15 @@ class FrameRecipe:
     def held_out(self, what: str, *, by_patient: bool = True) -> Tensor:
         """One of `examine`'s answers for every frame, from the fold that never trained on it."""
         folds = torch.from_numpy(self.frames.folds(by_patient=by_patient))
-        name = "by-patient" if by_patient else "by-frame"
-        answers = [
-            stage(self._work, f"{name}-{fold}", partial(self._train, folds != fold))[what]
-            for fold in range(FOLDS)
-        ]
+        answers = [self._fold(fold, by_patient=by_patient)[what] for fold in range(FOLDS)]
         return torch.stack(answers)[folds, torch.arange(len(folds))].float()
 
-    def build(self) -> tuple[Bchtnet, Guard, Card]:
-        labels = self.frames.labels
-        whole = stage(self._work, "all", partial(self._train, torch.ones_like(labels).bool()))
+    def bundled(self) -> tuple[Bchtnet, Guard, Card]:
+        """The first fold's network."""
+        labels, first = self.frames.labels, self._fold(0)
         network = Bchtnet(BUNDLED)
-        network.load_state_dict({name: whole[f"network.{name}"] for name in network.state_dict()})
-        guard = {name: whole[name] for name in ("mean", "whitening")}
+        network.load_state_dict({name: first[f"network.{name}"] for name in network.state_dict()})
+        guard = {name: first[name] for name in ("mean", "whitening")}
         guard["limit"] = strangeness_limit(self.held_out("strangeness"))
         patients = len(set(self.frames.patients.tolist()))
         card = Card(
@@ -66,7 +62,12 @@ class FrameRecipe:
         )
         return network.eval(), guard, card
 
+    def _fold(self, fold: int, *, by_patient: bool = True) -> dict[str, Tensor]:
+        training = torch.from_numpy(self.frames.folds(by_patient=by_patient) != fold)
+        name = "by-patient" if by_patient else "by-frame"
+        return stage(self._work, f"{name}-{fold}", partial(self._train, training))
+
     def _train(self, training: Tensor) -> dict[str, Tensor]:
         network = train_frames(self.frames, training, STEPS, self._device)
         weights = {f"network.{name}": value for name, value in network.state_dict().items()}
-        return examine(network, self.frames, training) | (weights if training.all() else {})
+        return examine(network, self.frames, training) | weights

@@ -1,4 +1,4 @@
-"""The bundled H-CNN-ViT, whole or with one fold of the scans held out."""
+"""The bundled H-CNN-ViT, trained with one fold of the scans held out."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -31,11 +31,11 @@ STEPS = {"T2": 2500, "ADC": 1500, "DWI": 1500, "fusion": 1200, "detector": 900}
 SIMULATED_SCANS = 640
 
 _TRAINING_DATA = (
-    "T2: 120 scans with outlined bladder tumours before surgery, from two hospitals (FedBCa, Cao "
-    "et al., doi:10.5281/zenodo.10409145, CC BY 4.0); 8 prostate studies with no bladder tumour "
+    "T2: 96 scans with outlined bladder tumours before surgery, from two hospitals (FedBCa, Cao "
+    "et al., doi:10.5281/zenodo.10409145, CC BY 4.0); 6 prostate studies with no bladder tumour "
     "recorded (PROSTATEx, Litjens et al., doi:10.7937/K9TCIA.2017.MURS5CL, CC BY 3.0); and "
     "simulated studies.",
-    "ADC and DWI: simulated tumours and their mimics, in simulated and those 8 real studies.",
+    "ADC and DWI: simulated tumours and their mimics, in simulated and 4 of those real studies.",
     "Clinical data: recurrence within two years in 336 Ta and T1 patients of EORTC trials (R "
     "package frailtyHL). Age counts only as over 65, and size as 3 cm or more.",
     "The CNNs start from torchvision's ImageNet ResNet18 (BSD-3-Clause).",
@@ -43,7 +43,7 @@ _TRAINING_DATA = (
 _LIMITS = (
     "These weights never saw a bladder after resection, and their gates were learned on composed "
     "cases.",
-    "The ADC and DWI branches have met no real tumour.",
+    "The ADC and DWI branches have met no real tumour, and often mark normal tissue.",
 )
 
 
@@ -61,9 +61,13 @@ class MriRecipe:
         self._work, self._device = work, device
         self._bank = cache(lambda role: Bank.of(training_scans(scans, role, SIMULATED_SCANS), role))
 
-    def build(self, fold: int | None) -> tuple[HCnnVit, Guard, Card]:
+    def bundled(self) -> tuple[HCnnVit, Guard, Card]:
+        """The first measured fold's network, with a detector that knows every maker's sample."""
+        network, _, card = self.build(MEASURED_FOLDS[0])
+        return network, self._guard(None), card
+
+    def build(self, fold: int) -> tuple[HCnnVit, Guard, Card]:
         network = self.network(fold, torch.ones_like(self.trials.recurred))
-        guard = stage(self._work, f"detector-{fold}", lambda: self._detector(fold))
         card = Card(
             network="h-cnn-vit",
             name="H-CNN-ViT, bundled",
@@ -76,23 +80,24 @@ class MriRecipe:
             attributes=ATTRIBUTE_RANGES,
             heatmap_scales=heatmap_scales(self._branches(fold)),
         )
-        return network, guard, card
+        return network, self._guard(fold), card
 
-    def network(self, fold: int | None, trial_patients: Tensor) -> HCnnVit:
+    def network(self, fold: int, trial_patients: Tensor) -> HCnnVit:
         return assemble(self._branches(fold), self.trials, trial_patients, STEPS["fusion"])
 
-    def _branches(self, fold: int | None) -> Branches:
+    def _branches(self, fold: int) -> Branches:
         return {role: self._branch(role, fold) for role in SEQUENCES}
 
-    def _branch(self, role: Role, fold: int | None) -> dict[str, Tensor]:
-        held_out: tuple[int, ...] = ()
-        if fold is not None:
-            held_out = (fold,) if role is Role.T2 else MEASURED_FOLDS
+    def _branch(self, role: Role, fold: int) -> dict[str, Tensor]:
+        held_out = (fold,) if role is Role.T2 else MEASURED_FOLDS
         return stage(
             self._work,
-            f"{role}-{''.join(map(str, held_out)) or 'all'}",
+            f"{role}-{''.join(map(str, held_out))}",
             lambda: train_branch(self._bank(role), role, held_out, STEPS[role], self._device),
         )
+
+    def _guard(self, fold: int | None) -> Guard:
+        return stage(self._work, f"detector-{fold}", lambda: self._detector(fold))
 
     def _detector(self, fold: int | None) -> Guard:
         kept = [scan for scan in (*self.scans, *self.makers) if scan.fold != fold]
