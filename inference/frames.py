@@ -34,6 +34,8 @@ class FrameReader:
     ) -> None:
         self.card, self.device = card, device
         network.eval().requires_grad_(False)
+        if precision is torch.bfloat16:
+            precision = torch.float32  # Its eight bits move a probability by up to 0.02.
         for part in (network.inception, network.embed, network.encoder):
             streamline(part, precision)
         self._network = network.to(device)

@@ -1,13 +1,11 @@
 """H-CNN-ViT on a study: one pass for each sequence gives its features, gate and both maps."""
 
 from copy import deepcopy
-from functools import partial
 
 import torch
 from torch import Tensor
 
 from inference.device import streamline
-from inference.replay import Work, replayed
 from inference.results import Heatmap, MapKind, SequenceResult
 from inference.scoring import Scorer
 from models.admission import SeriesAdmission
@@ -37,7 +35,6 @@ class MriReader:
         streamline(network.image_paths, precision)
         self._network = network.to(device)
         self._admit = SeriesAdmission(network.config, guard, device)
-        self._recorded: dict[str, Work] = {}
 
     def read(self, study: Study, progress: Progress = silent) -> Scorer:
         branches = self._network.config.image_branches
@@ -68,26 +65,20 @@ class MriReader:
         progress("MRI read", len(branches), len(branches))
         return Scorer(self.card, self.cpu_fusion, outputs, sequences, refused)
 
+    @torch.no_grad()
     def run(self, branch: str, stack: Tensor) -> list[Tensor]:
         """A branch's output, its local gate's weights and a raw map of each `MapKind`."""
-        if branch not in self._recorded:
-            self._recorded[branch] = replayed(partial(_explain, self._network, branch), stack)
-        return self._recorded[branch](stack)
+        fusion, extracted = self._network.fusion, self._network.paths(branch)(stack)
+        local = fusion.local(branch)
+        output, weights = local(local.pool(extracted.features), extracted.token)
+        maps = sequence_maps(fusion, branch, extracted)
+        return [output[0], weights[0], *(maps[kind][0] for kind in MapKind)]
 
     def _admitted(self, series: Series, role: Role) -> Tensor | str:
         try:
             return self._admit(series, role)
         except InputError as error:
             return f"cannot be read ({error})"
-
-
-@torch.no_grad()
-def _explain(network: HCnnVit, branch: str, stack: Tensor) -> list[Tensor]:
-    extracted = network.paths(branch)(stack)
-    local = network.fusion.local(branch)
-    output, weights = local(local.pool(extracted.features), extracted.token)
-    maps = sequence_maps(network.fusion, branch, extracted)
-    return [output[0], weights[0], *(maps[kind][0] for kind in MapKind)]
 
 
 def _heatmap(raw: Tensor, preparation: Preparation, scale: float) -> Heatmap:

@@ -6,10 +6,9 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torchvision.models.inception import BasicConv2d, InceptionA, InceptionB, InceptionC
 
-from models.vit import feed_forward
+from models.vit import attend, feed_forward
 
 CLASSES = ("HGC", "LGC", "NST", "NTL")
 INCEPTION_CHANNELS = 768
@@ -79,7 +78,7 @@ class HybridBlock(nn.Module):
         lines = torch.unflatten(projected.flatten(0, 1), -1, (3, self.heads, -1)).permute(
             2, 0, 3, 1, 4
         )
-        attended = functional.scaled_dot_product_attention(lines[0], lines[1], lines[2])
+        attended = attend(lines[0], lines[1], lines[2])
         return attended.transpose(1, 2).reshape(*projected.shape[:3], -1)
 
     def forward(self, tokens: Tensor) -> Tensor:

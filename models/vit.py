@@ -3,9 +3,16 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 MAPPED_BLOCK = 1
 """The paper's attention map is that of the second block."""
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Fused attention, but not cuDNN's: in torch 2.11 its backward pass reads out of bounds."""
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        return functional.scaled_dot_product_attention(query, key, value)
 
 
 def feed_forward(width: int, hidden: int, dropout: float) -> nn.Sequential:
@@ -38,7 +45,7 @@ class Block(nn.Module):
         key, value = (
             self.key_value(normed).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
         )
-        attended = functional.scaled_dot_product_attention(query, key, value)
+        attended = attend(query, key, value)
         tokens = tokens[:, :rows] + self.out(attended.transpose(1, 2).flatten(2))
         similarity = (query[:, :, :1] @ key.mT).float() * query.shape[-1] ** -0.5
         return tokens + self.feed_forward(tokens), similarity.softmax(-1).mean(1)[:, 0]

@@ -16,8 +16,6 @@ def make_trainer(device: str, **options: Any) -> Trainer:
     on_gpu = device != "cpu" and torch.cuda.is_available()
     precision = "32-true"
     if on_gpu:
-        # cuDNN's attention reads out of bounds in its backward pass on short rows (torch 2.11).
-        torch.backends.cuda.enable_cudnn_sdp(False)
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         precision = "bf16-mixed" if native else "16-mixed"
     defaults: dict[str, Any] = {

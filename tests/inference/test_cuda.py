@@ -31,7 +31,7 @@ class TestCuda(unittest.TestCase):
         torch.cuda.set_per_process_memory_fraction(min(1.0, megabytes * 2**20 / total))
         self.addCleanup(torch.cuda.set_per_process_memory_fraction, 1.0)
 
-    def test_mri_agrees_with_the_plain_way_for_one_patient_after_another(self):
+    def test_mri_agrees_with_the_plain_way(self):
         for precision in (fastest_precision(GPU), torch.float32):
             difference, correlation = mri_agreement(map(phantom_study, (0, 1)), GPU, precision)
             self.assertLess(difference, 0.01)
