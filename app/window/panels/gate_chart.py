@@ -49,8 +49,8 @@ class GateChart(QWidget):
     def _paint_global(self, painter: QPainter, result: MriResult) -> None:
         lowest, highest = gate_range(len(result.gates))
         span = max([0.1, *map(abs, result.contributions.values())])
-        span = f"{lowest:.2f} to {highest:.2f}" if len(result.gates) > 1 else "one branch"
-        _text(painter, self._line(0), f"Global gate, {span}", "muted")
+        bounds = f"{lowest:.2f} to {highest:.2f}" if len(result.gates) > 1 else "one branch"
+        _text(painter, self._line(0), f"Global gate, {bounds}", "muted")
         _text(painter, self._cell(0, 1), "Effect on score", "muted")
         for row, (branch, weight) in enumerate(result.gates.items(), 1):
             _text(painter, self._line(row), "Clinical" if branch == CLINICAL else branch)
