@@ -25,10 +25,6 @@ from study.volume import Rgb
 _FIRST_SERIES = 9001
 
 
-def can_write_dicom(study: Study) -> bool:
-    return _first_image(study) is not None
-
-
 def write_dicom(report: Report, folder: Path, progress: Progress = silent) -> list[Path]:
     """Writes all of the files, or none."""
     image = _first_image(report.study)

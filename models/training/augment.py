@@ -77,21 +77,18 @@ def move_scope(frames: Tensor) -> Tensor:
     return warp(frames, 180, (1.0, 1.5), 0.04, 0.03, mirror=True)
 
 
-def vary_tower(frames: Tensor, strength: float = 1.0) -> Tensor:
+def vary_tower(frames: Tensor) -> Tensor:
     """Another light, white balance, focus and sensor, for prepared frames of 0 to 1."""
-    soft = blur(frames, uniform(frames, 0.5, 1 + 1.5 * strength))
+    soft = blur(frames, uniform(frames, 0.5, 2.5))
     frames = frames.lerp(soft, uniform(frames, -1.0, 1.5).clamp(max=1) * chance(frames, 0.7))
     grey = frames.mean(1, keepdim=True)
-    frames = grey + (frames - grey) * (1 + strength * uniform(frames, -0.6, 0.5))
+    frames = grey + (frames - grey) * (1 + uniform(frames, -0.6, 0.5))
     # NBI shows the same tissue in green, where white light shows it in red.
-    frames = frames[:, [1, 0, 2]].where(chance(frames, 0.2 * strength), frames)
+    frames = frames[:, [1, 0, 2]].where(chance(frames, 0.2), frames)
     light = uniform(frames, -0.2, 0.2, 3, 1, 1) + uniform(frames, -0.4, 0.3)
     light = light + 0.25 * _smooth_noise(frames, 1, 3)
-    gamma = (strength * uniform(frames, -0.35, 0.35)).exp()
-    frames = frames.clamp(min=0) ** gamma * (strength * light).exp()
-    frames = frames + torch.randn_like(frames) * uniform(frames, 0, 0.012 * strength)
-    return within_outline(frames.clamp(0, 1))
-
-
-def within_outline(frames: Tensor) -> Tensor:
-    return frames * torch.from_numpy(outline(frames.shape[-1])).to(frames.device, non_blocking=True)
+    gamma = uniform(frames, -0.35, 0.35).exp()
+    frames = frames.clamp(min=0) ** gamma * light.exp()
+    frames = frames + torch.randn_like(frames) * uniform(frames, 0, 0.012)
+    inside = torch.from_numpy(outline(frames.shape[-1])).to(frames.device, non_blocking=True)
+    return frames.clamp(0, 1) * inside

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count, islice
 
 import numpy as np
 import torch
@@ -66,7 +65,7 @@ def training_scans(real: Sequence[Scan], role: Role, made: int) -> Iterator[Scan
     if role is Role.T2:
         yield from (simulated_scan(seed, t2=True) for seed in range(made // 4))
         return
-    yield from islice((simulated_scan(seed, t2=False) for seed in count()), made // 2)
+    yield from (simulated_scan(seed, t2=False) for seed in range(made // 2))
     yield from implanted_scans(real, range(made // 16))
 
 

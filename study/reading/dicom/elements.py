@@ -20,7 +20,7 @@ Found = dict[int, tuple[bytes, "bytes | list[Found | bytes]"]]
 
 DAMAGED = "has a damaged DICOM header"
 UNDEFINED_LENGTH = 0xFFFF_FFFF
-ITEM, ITEM_END, SEQUENCE_END = 0xFFFE_E000, 0xFFFE_E00D, 0xFFFE_E0DD
+ITEM, SEQUENCE_END = 0xFFFE_E000, 0xFFFE_E0DD
 
 _LONG = frozenset(b"OB OD OF OL OV OW SQ SV UC UN UR UT UV".split())
 _SHORT = frozenset(b"AE AS AT CS DA DS DT FD FL IS LO LT PN SH SL SS ST TM UI UL US".split())

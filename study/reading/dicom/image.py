@@ -44,7 +44,6 @@ class Acquisition(NamedTuple):
     repetition_time: float | None
     echo_time: float | None
     inversion_time: float | None
-    flip_angle: float | None
     units: tuple[tuple[str, str], ...]
 
 
@@ -276,7 +275,6 @@ def acquisition_of(elements: Elements) -> Acquisition:
         repetition_time=number(tags.REPETITION_TIME),
         echo_time=number(tags.EFFECTIVE_ECHO_TIME) or number(tags.ECHO_TIME),
         inversion_time=number(tags.INVERSION_TIME),
-        flip_angle=number(tags.FLIP_ANGLE),
         units=tuple(units),
     )
 
