@@ -9,7 +9,10 @@ from pathlib import Path
 
 from benchmarks.peers import CACHE, peers_python
 
-NAMES = ("launch", "gestures", "worklist", "window", "networks", "paper", "runtimes", "wide")
+NAMES = (
+    *("launch", "gestures", "worklist", "window"),
+    *("networks", "paper", "runtimes", "wide", "training"),
+)
 _XVFB = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x900x24")
 
 
@@ -20,6 +23,9 @@ def run(name: str, data: Path, scratch: Path) -> bool:
         # Every contender starts from compiled bytecode, however it was installed.
         "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode"),
         "PYTHONDONTWRITEBYTECODE": "",
+        # As the command sets them.
+        "OPENBLAS_NUM_THREADS": "1",
+        "THP_MEM_ALLOC_ENABLE": "1",
         "TORCHINDUCTOR_CACHE_DIR": str(CACHE / "inductor"),
         "VESICA_HOME": str(scratch / f"home-{name}"),
         "NAPARI_CONFIG": str(scratch / "napari.yaml"),

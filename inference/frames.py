@@ -1,6 +1,7 @@
 """BCHTNet on cystoscopy frames: class, Grad-CAM and familiarity from one pass."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -35,30 +36,20 @@ class FrameReader:
         self.card, self.device = card, device
         network.eval().requires_grad_(False)
         if precision is torch.bfloat16:
-            precision = torch.float32  # Its eight bits move a probability by up to 0.02.
-        for part in (network.inception, network.embed, network.encoder):
-            streamline(part, precision)
+            precision = torch.float32  # Its eight bits move a probability by more than 0.01.
+        streamline(network.inception, device, precision)
+        streamline(network.encoder, device, torch.float32)
         self._network = network.to(device)
         self._guard = {name: value.to(device) for name, value in guard.items()}
         self._inside = torch.from_numpy(outline(network.config.grid + 2)).to(device)
 
     def read(self, frames: Sequence[Frame]) -> list[FrameResult]:
         """One batch."""
-        results, admitted = [], {}
-        for place, frame in enumerate(frames):
-            try:
-                pixels, box = prepare_frame(frame.read(), self._network.config.size)
-            except InputError as error:
-                objection, box = f"The frame cannot be read ({error}).", None
-            else:
-                objection = frame_objection(pixels) or ""
-            results.append(
-                FrameResult(
-                    card=self.card, frame=frame, withheld=objection or None, field_of_view=box
-                )
-            )
-            if not objection:
-                admitted[place] = pixels
+        # A video decodes fastest in order; meanwhile other threads prepare its frames.
+        with ThreadPoolExecutor() as pool:
+            preparing = [pool.submit(self._prepare, frame, _picture(frame)) for frame in frames]
+        results, pictures = map(list, zip(*(each.result() for each in preparing), strict=True))
+        admitted = {place: pixels for place, pixels in enumerate(pictures) if pixels is not None}
         if admitted:
             answers = zip(admitted, *self.run(np.stack(list(admitted.values()))), strict=True)
             for place, probabilities, heatmap, strange in answers:
@@ -73,6 +64,16 @@ class FrameReader:
                 )
         return results
 
+    def _prepare(self, frame: Frame, picture: Rgb | InputError) -> tuple[FrameResult, Rgb | None]:
+        """The result so far, and the network's input unless it is withheld."""
+        if isinstance(picture, InputError):
+            objection = f"The frame cannot be read ({picture})."
+            return FrameResult(card=self.card, frame=frame, withheld=objection), None
+        pixels, box = prepare_frame(picture, self._network.config.size)
+        withheld = frame_objection(pixels)
+        result = FrameResult(card=self.card, frame=frame, withheld=withheld, field_of_view=box)
+        return result, None if withheld else pixels
+
     @torch.no_grad()
     def run(self, prepared: Rgb) -> tuple[list[list[float]], Values, list[bool]]:
         """For a batch of prepared frames: probabilities, heatmaps and whether each is strange."""
@@ -86,3 +87,10 @@ class FrameReader:
             distance = strangeness(describe_frames(features), self._guard)
             strange = (distance > self._guard["limit"]).tolist()
         return probabilities.tolist(), (heatmaps * self._inside).cpu().numpy(), strange
+
+
+def _picture(frame: Frame) -> Rgb | InputError:
+    try:
+        return frame.read()
+    except InputError as error:
+        return error

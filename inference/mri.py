@@ -32,7 +32,7 @@ class MriReader:
     ) -> None:
         self.card, self.device = card, device
         self.cpu_fusion = deepcopy(network.eval().requires_grad_(False).fusion).cpu()
-        streamline(network.image_paths, precision)
+        streamline(network.image_paths, device, precision)
         self._network = network.to(device)
         self._admit = SeriesAdmission(network.config, guard, device)
 

@@ -1,17 +1,16 @@
 """BCHTNet: what tissue does this cystoscopy frame show?"""
 
-from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torchvision.models.inception import BasicConv2d, InceptionA, InceptionB, InceptionC
+from torch.nn import functional
 
+from models.inception import CHANNELS, inception
 from models.vit import attend, feed_forward
 
 CLASSES = ("HGC", "LGC", "NST", "NTL")
-INCEPTION_CHANNELS = 768
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +27,8 @@ class FrameConfig:
     transformation: int = 64
     """The lower dimension of the attention transformation; 0 takes a plain mean of the tokens."""
     dropout: float = 0.1
+    smoothing: bool = False
+    """Blends each token with its neighbours. ImageNet's Inception leaves a chequerboard on them."""
 
     @property
     def grid(self) -> int:
@@ -37,29 +38,7 @@ class FrameConfig:
 
 
 PAPER = FrameConfig()
-BUNDLED = FrameConfig(width=192, depth=1, heads=6, hidden=384, transformation=8)
-
-
-def _inception() -> nn.Sequential:
-    """InceptionV3's stem, Mixed_5 and Mixed_6 groups, named as in torchvision's weights."""
-    layers = OrderedDict(
-        Conv2d_1a_3x3=BasicConv2d(3, 32, kernel_size=3, stride=2),
-        Conv2d_2a_3x3=BasicConv2d(32, 32, kernel_size=3),
-        Conv2d_2b_3x3=BasicConv2d(32, 64, kernel_size=3, padding=1),
-        maxpool1=nn.MaxPool2d(3, stride=2),
-        Conv2d_3b_1x1=BasicConv2d(64, 80, kernel_size=1),
-        Conv2d_4a_3x3=BasicConv2d(80, 192, kernel_size=3),
-        maxpool2=nn.MaxPool2d(3, stride=2),
-        Mixed_5b=InceptionA(192, 32),
-        Mixed_5c=InceptionA(256, 64),
-        Mixed_5d=InceptionA(288, 64),
-        Mixed_6a=InceptionB(288),
-        Mixed_6b=InceptionC(768, 128),
-        Mixed_6c=InceptionC(768, 160),
-        Mixed_6d=InceptionC(768, 160),
-        Mixed_6e=InceptionC(768, 192),
-    )
-    return nn.Sequential(layers)
+BUNDLED = FrameConfig(width=192, depth=1, heads=6, hidden=384, transformation=1, smoothing=True)
 
 
 class HybridBlock(nn.Module):
@@ -110,8 +89,8 @@ class Bchtnet(nn.Module):
     def __init__(self, config: FrameConfig) -> None:
         super().__init__()
         self.config = config
-        self.inception = _inception()
-        self.embed = nn.Linear(INCEPTION_CHANNELS, config.width)
+        self.inception = inception()
+        self.embed = nn.Linear(CHANNELS, config.width)
         self.position = nn.Parameter(torch.zeros(config.grid, config.grid, config.width))
         self.encoder = nn.Sequential(*(HybridBlock(config) for _ in range(config.depth)))
         self.transformation = None
@@ -128,9 +107,17 @@ class Bchtnet(nn.Module):
         )
         return features
 
+    def tokens(self, features: Tensor) -> Tensor:
+        """Batch x rows x columns x width."""
+        tokens: Tensor = self.embed(features.to(self.embed.weight.dtype).permute(0, 2, 3, 1))
+        if not self.config.smoothing:
+            return tokens
+        padded = functional.pad(tokens.permute(0, 3, 1, 2), (1, 1, 1, 1), mode="reflect")
+        return functional.avg_pool2d(functional.avg_pool2d(padded, 2, 1), 2, 1).permute(0, 2, 3, 1)
+
     def encode(self, features: Tensor) -> Tensor:
         """The encoder's output as a map: batch x width x rows x columns."""
-        tokens: Tensor = self.embed(features.permute(0, 2, 3, 1))
+        tokens = self.tokens(features)
         tokens = self.encoder(tokens + self.position.to(tokens.dtype))
         return torch.permute(tokens.float(), (0, 3, 1, 2))
 

@@ -8,7 +8,6 @@ from typing import Literal
 
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.models import densenet121, resnet18
 
 ExtractorName = Literal["plain", "resnet18", "densenet121"]
 
@@ -24,6 +23,46 @@ def _convolution(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
     )
 
 
+class _Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
+        self.bn1 = nn.BatchNorm2d(outputs)
+        self.conv2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False)
+        self.bn2 = nn.BatchNorm2d(outputs)
+        self.downsample = nn.Sequential()
+        if stride > 1:
+            self.downsample.append(nn.Conv2d(inputs, outputs, 1, stride, bias=False))
+            self.downsample.append(nn.BatchNorm2d(outputs))
+
+    def forward(self, given: Tensor) -> Tensor:
+        change: Tensor = self.bn2(self.conv2(self.bn1(self.conv1(given)).relu_()))
+        return change.add_(self.downsample(given)).relu_()
+
+
+class ResNetTrunk(nn.Module):
+    """ResNet18 up to `layer3`, with the tensor names of its ImageNet weights.
+
+    Not torchvision's, for the reason in `models.inception`.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False)
+        self.bn1 = nn.BatchNorm2d(64)
+        self.layer1, self.layer2, self.layer3 = (
+            nn.Sequential(_Residual(inputs, outputs), _Residual(outputs, outputs))
+            for inputs, outputs in ((64, 64), (64, 128), (128, 256))
+        )
+
+    def forward(self, slices: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Features at strides 4, 8 and 16."""
+        fine = self.layer1(functional.max_pool2d(self.bn1(self.conv1(slices)), 3, 2, 1).relu())
+        middle = self.layer2(fine)
+        return fine, middle, self.layer3(middle)
+
+
 class ResNetExtractor(nn.Module):
     """ResNet18 up to `layer3`, a look at the neighbouring slices, and a way back to stride 4.
 
@@ -33,8 +72,7 @@ class ResNetExtractor(nn.Module):
     def __init__(self, outputs: int, slices: int) -> None:
         super().__init__()
         self.slices = slices
-        self.trunk = resnet18()
-        del self.trunk.layer4, self.trunk.fc
+        self.trunk = ResNetTrunk()
         self.laterals = nn.ModuleList(_convolution(width, _NECK, 1) for width in (64, 128, 256))
         self.across_slices = nn.Sequential(
             nn.Conv3d(_NECK, _NECK, 3, padding=1),
@@ -45,10 +83,8 @@ class ResNetExtractor(nn.Module):
         self.last = _convolution(_NECK, outputs, 3)
 
     def forward(self, slices: Tensor) -> Tensor:
-        trunk = self.trunk
-        fine = trunk.layer1(trunk.relu(trunk.maxpool(trunk.bn1(trunk.conv1(slices)))))
-        middle = trunk.layer2(fine)
-        coarse = self.laterals[2](trunk.layer3(middle))
+        fine, middle, coarse = self.trunk(slices)
+        coarse = self.laterals[2](coarse)
         stack = coarse.unflatten(0, (-1, self.slices)).transpose(1, 2)
         coarse = coarse + self.across_slices(stack).transpose(1, 2).flatten(0, 1)
         middle = self.middle(_joined(self.laterals[1](middle), coarse))
@@ -64,6 +100,8 @@ def build_extractor(name: ExtractorName, outputs: int, slices: int) -> nn.Module
     if name == "resnet18":
         return ResNetExtractor(outputs, slices)
     if name == "densenet121":
+        from torchvision.models import densenet121
+
         return nn.Sequential(densenet121().features, nn.ReLU(), _convolution(1024, outputs, 1))
     # Pooling keeps a cell centred on its pixels; a strided convolution would shift the map.
     return nn.Sequential(

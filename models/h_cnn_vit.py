@@ -5,7 +5,7 @@ holds the pooling, gates, clinical encoder and head, and is small enough to run 
 the form.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -111,16 +111,24 @@ class DualPath(nn.Module):
 
     def forward(self, volumes: Tensor) -> Extracted:
         """From batch x sequences x (slices * taps) x size x size."""
-        config = self.config
-        slices = torch.unflatten(volumes, 2, (config.slices, config.taps)).transpose(1, 2)
-        slices = slices.flatten(2, 3).flatten(0, 1)
-        slices = slices.to(self.to_cnn.weight.dtype, memory_format=torch.channels_last)
+        slices = self.slices_of(volumes)
         token, attention = self.vit(self.to_vit(slices))
+        return Extracted(self.convolve(slices), token.float(), attention)
+
+    def slices_of(self, volumes: Tensor) -> Tensor:
+        """(batch * slices) x (sequences * taps) x size x size."""
+        slices = torch.unflatten(volumes, 2, (self.config.slices, self.config.taps)).transpose(1, 2)
+        slices = slices.flatten(2, 3).flatten(0, 1)
+        return slices.to(self.to_cnn.weight.dtype, memory_format=torch.channels_last)
+
+    def convolve(self, slices: Tensor) -> Tensor:
+        """The CNN's path alone, to `Extracted.features`."""
+        config = self.config
         if self.pooling > 1:
             slices = functional.avg_pool2d(slices, self.pooling)
-        features = self.cnn(self.to_cnn(slices)).float()
-        features = features.reshape(len(volumes), -1, config.cnn_channels, *features.shape[2:])
-        return Extracted(features.transpose(1, 2), token.float(), attention)
+        features: Tensor = self.cnn(self.to_cnn(slices)).float()
+        levels = (-1, config.slices * config.taps, config.cnn_channels)
+        return features.reshape(*levels, *features.shape[2:]).transpose(1, 2)
 
 
 class LocalFusion(nn.Module):
@@ -140,7 +148,7 @@ class LocalFusion(nn.Module):
         if self.evidence is None:
             return positions.mean(2)
         weights = (_POOLING_SHARPNESS * self.evidence.weight @ positions).softmax(2)
-        return (positions * weights).sum(2)
+        return (weights @ positions.mT)[:, 0]
 
     def forward(self, pooled: Tensor, token: Tensor) -> tuple[Tensor, Tensor]:
         """The branch's output, and the weights of its CNN and its ViT."""
@@ -227,13 +235,25 @@ class HCnnVit(nn.Module):
         extracted: Extracted = self.paths(branch)(self.stack(branch, volumes))
         return extracted
 
-    def forward(self, volumes: Tensor, present: Tensor, attributes: Tensor) -> Tensor:
-        """Logits, from batch x `SEQUENCES` x prepared volume, which are present, and attributes."""
+    def forward(
+        self,
+        volumes: Tensor,
+        present: Tensor,
+        attributes: Tensor,
+        sequences: Collection[Role] = SEQUENCES,
+    ) -> Tensor:
+        """Logits, from batch x `SEQUENCES` x prepared volume, which are present, and attributes.
+
+        A sequence that is not among `sequences` must be absent from every case, and costs no work.
+        """
         by_role = dict(
             zip(SEQUENCES, (volumes * present[..., None, None, None]).unbind(1), strict=True)
         )
         outputs = []
-        for branch in self.fusion.names:
+        for branch, roles in self.config.image_branches.items():
+            if set(roles).isdisjoint(sequences):
+                outputs.append(attributes.new_zeros(len(volumes), self.config.width))
+                continue
             features, token, _ = self.extract(branch, by_role)
             local = self.fusion.local(branch)
             outputs.append(local(local.pool(features), token)[0])

@@ -47,6 +47,8 @@ class Preparation:
         turned = np.array(self.grid.to_radiological().apply(values), np.float32, order="C")
         across, down, along = (self._tensor(matrix) for matrix in matrices)
         stack = torch.from_numpy(turned).to(self.device).nan_to_num_(0, 0, 0)
+        if len(across) < len(stack):  # The work in plane is done where the slices are fewer.
+            return down @ (_across_slices(across, stack) @ along.T)
         return _across_slices(across, down @ (stack @ along.T))
 
     def restore(self, heat: Tensor) -> Tensor:

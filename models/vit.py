@@ -69,7 +69,8 @@ class VisionTransformer(nn.Module):
         self.embed = nn.Sequential(nn.Linear(channels * patch**2, width), nn.LayerNorm(width))
         self.class_token = nn.Parameter(torch.zeros(1, 1, width))
         self.position = nn.Parameter(torch.empty(1, 1 + torch.Size(self.grid).numel(), width))
-        nn.init.normal_(self.position, std=0.02)
+        # Weights load into a network on the meta device, where a normal draw imports the compiler.
+        nn.init.uniform_(self.position, -0.035, 0.035)
         self.dropout = nn.Dropout(embedding_dropout)
         self.blocks = nn.ModuleList(blocks)
         self.norm = nn.LayerNorm(width)
@@ -80,7 +81,8 @@ class VisionTransformer(nn.Module):
         The attention has the patch grid's shape. What the class token pays itself is left out, so
         a map can sum to nearly nothing.
         """
-        patches = functional.pixel_unshuffle(slices, self.patch).permute(0, 2, 3, 1)
+        patches = slices.unfold(2, self.patch, self.patch).unfold(3, self.patch, self.patch)
+        patches = patches.permute(0, 2, 3, 1, 4, 5).flatten(3)
         tokens = self.embed(patches.reshape(-1, self.position.shape[1] - 1, patches.shape[-1]))
         tokens = torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], 1)
         tokens = self.dropout(tokens + self.position)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.cli.messages import progress, say
+from app.importing import import_engine
 from app.report.content import ReportOptions, Section, kept_frames
 from app.report.letterhead import Letterhead, read_logo, stored_letterhead
 from inference.results import Prediction
@@ -43,6 +44,7 @@ def clinical_record(table: Table | None, study: Study) -> ClinicalRecord:
 
 def start_engine(arguments: Namespace) -> "Engine":
     progress("Loading the networks", 0, 0)
+    import_engine()
     from inference.engine import Engine
 
     return Engine(device=arguments.device, weights=arguments.weights)

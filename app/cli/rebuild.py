@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    require_extra("rebuild", "huggingface_hub", "lightning", "sklearn", "timm")
+    require_extra("rebuild", "huggingface_hub", "lightning", "sklearn")
     from inference.device import choose_device
     from inference.wording import word_figure
 
@@ -50,7 +50,7 @@ def _mri(data: Path, output: Path, device: "torch.device") -> "Card":
 
     scans, makers = sources.pelvic_scans(data), sources.maker_scans(data)
     recipe = MriRecipe(scans, makers, sources.trial_patients(data), output / "work", device)
-    network, guard, card = recipe.bundled()
+    network, guard, card = recipe.build(None)
     figures = mri_figures(recipe, device, progress)
     return save_weights(network, guard, replace(card, results=figures), output)
 
@@ -62,7 +62,7 @@ def _cystoscopy(data: Path, output: Path, device: "torch.device") -> "Card":
     from models.weights import save_weights
 
     rows, pictures = sources.frame_rows(data), sources.frame_pictures(data)
-    recipe = FrameRecipe(sources.prepared_frames(rows, pictures), output / "work", device)
+    recipe = FrameRecipe(sources.prepared_frames(rows, pictures), output / "work", device, progress)
     network, guard, card = recipe.bundled()
     figures = frame_figures(recipe, pictures, [row["light"] for row in rows])
     return save_weights(network, guard, replace(card, results=figures), output)

@@ -1,7 +1,6 @@
 """Starts the window."""
 
 import gc
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from app.window.importing import import_pyqtgraph
+from app.importing import import_pyqtgraph
 from app.window.theme import apply_theme
 from app.window.worker import explain
 
@@ -22,8 +21,6 @@ def run(
     paths: Sequence[Path], *, demo: bool = False, device: str = "auto", weights: Sequence[Path] = ()
 ) -> int:
     sys.setswitchinterval(_SWITCH_SECONDS)
-    # numpy's matrices are small here, and its threads would only fight torch's for the cores.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()  # Until the window's collector takes over.
     import_pyqtgraph()
     from app.window.main_window import MainWindow

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from app.importing import import_engine
 from app.report.content import kept_frames
-from app.window.importing import import_engine
 from app.window.session import Session
 from app.window.worker import Job, Worker
 from inference.results import FrameResult, MriScorer

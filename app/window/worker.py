@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from app.window.importing import importing_engine
+from app.importing import importing_engine
 from study.errors import InputError
 from study.progress import Cancelled
 

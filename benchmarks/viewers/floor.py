@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QGraphicsView
 
-from app.window.importing import import_pyqtgraph
+from app.importing import import_pyqtgraph
 from benchmarks.viewers.reading import read_series
 from benchmarks.viewers.screen import SIZE, THRESHOLD, Gestures, Paints, blob, measure, wait_for
 

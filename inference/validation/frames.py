@@ -37,15 +37,15 @@ def frame_figures(
 ) -> tuple[Figure, ...]:
     frames, folds = recipe.frames, recipe.frames.folds()
     labels, patients = frames.labels.numpy(), frames.patients.numpy()
-    views, strangeness = recipe.held_out("logits"), recipe.held_out("strangeness")
+    logits, strangeness = recipe.held_out("logits"), recipe.held_out("strangeness")
     prepared = list(frames.pixels.permute(0, 2, 3, 1).numpy())
 
     # The calibration and the guard's limit that judge a fold are fitted on the other four.
     chances, answered = np.zeros((len(labels), 4)), np.zeros(len(labels), dtype=bool)
     for own in (folds == fold for fold in range(FOLDS)):
         others = torch.from_numpy(~own)
-        calibration = calibrate_frames(views[others, 0], frames.labels[others], 0)
-        chances[own] = class_probabilities(views[~others, 0], calibration).numpy()
+        calibration = calibrate_frames(logits[others], frames.labels[others], 0)
+        chances[own] = class_probabilities(logits[~others], calibration).numpy()
         answered[own] = (strangeness[~others] <= strangeness_limit(strangeness[others])).numpy()
     answered &= [frame_objection(pixels) is None for pixels in prepared]
 
@@ -64,11 +64,10 @@ def frame_figures(
     def equal(truth: NDArray[np.generic], predicted: NDArray[np.generic]) -> float:
         return float((truth == predicted).mean())
 
-    odds = log_odds(views[:, 0]).numpy()
+    odds = log_odds(logits).numpy()
     fair = np.array([len(picture) == _FAIR_SIZE for picture in pictures])
     grouped = np.column_stack([chances[:, :2].sum(1), chances[:, 2:]])
-    by_frame = recipe.held_out("logits", by_patient=False)[:, 0].argmax(1).numpy()
-    flipped = log_odds(views.mean(1))[:, 0].numpy()
+    by_frame = recipe.held_out("logits", by_patient=False).argmax(1).numpy()
     size = (BUNDLED.size,) * 2
     stages = {
         "before": [np.asarray(Image.fromarray(p).resize(size)) for p in pictures],
@@ -93,7 +92,6 @@ def frame_figures(
             figure(f"Cancer AUC, {light}", auc, cancer, odds[:, 0], np.equal(lights, light))
             for light in sorted(set(lights))
         ),
-        figure("Cancer AUC with four flips averaged, not used", auc, cancer, flipped),
         figure("Accuracy of four classes", equal, labels, chances.argmax(1)),
         figure("Accuracy of four classes, patients shared with training", equal, labels, by_frame),
         figure("Frames given a number", equal, everyone, answered),

@@ -30,7 +30,7 @@ from study.progress import Progress
 from study.series import Role, Study
 from study.simulation import Label
 
-_UNSEEN_SEEDS = 100_000
+_UNSEEN_SEEDS = 300_000
 
 
 class _Tally:

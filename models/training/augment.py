@@ -27,23 +27,41 @@ def _smooth_noise(like: Tensor, channels: int, cells: int) -> Tensor:
 
 def warp(
     images: Tensor,
-    degrees: float,
+    degrees: float | Tensor,
     zoom: tuple[float, float] = (1, 1),
     shift: float = 0,
     bend: float = 0,
     *,
     mirror: bool = False,
+    centres: Tensor | None = None,
+    side: int | None = None,
 ) -> Tensor:
-    """Move all channels of each of batch x channels x rows x columns alike."""
+    """Move all channels of each of batch x channels x rows x columns alike.
+
+    With `side`, only a square of that many pixels is made, around `centres`: batch x (x, y), from
+    -1 to 1.
+    """
+    whole = images.shape[-1]
+    side = side or whole
     angle = uniform(images, -1, 1, 1, 1) * degrees * math.pi / 180
     scale = uniform(images, math.log(zoom[0]), math.log(zoom[1]), 1, 1).exp()
-    steps = (torch.arange(images.shape[-1], device=images.device) + 0.5) * 2 / images.shape[-1] - 1
+    steps = (2 * torch.arange(side, device=images.device) + 1 - side) / whole
     x, y = steps[None, None] / scale, steps[None, :, None] / scale
     if mirror:
         x = x * uniform(images, -1, 1, 1, 1).sign()
     grid = torch.stack([x * angle.cos() - y * angle.sin(), x * angle.sin() + y * angle.cos()], 1)
-    grid = grid + uniform(images, -shift, shift, 2, 1, 1) + bend * _smooth_noise(images, 2, 5)
+    grid = grid + uniform(images, -shift, shift, 2, 1, 1) + bend * _smooth_noise(grid, 2, 5)
+    if centres is not None:
+        grid = grid + centres[..., None, None]
     return functional.grid_sample(images, grid.permute(0, 2, 3, 1), align_corners=False)
+
+
+def restack(images: Tensor, wanted: Tensor) -> Tensor:
+    """Batch x channels x slices x rows x columns, at each case's `wanted` places among slices."""
+    wanted = wanted.clamp(0, images.shape[2] - 1)
+    cases = torch.arange(len(images), device=images.device)[:, None]
+    below, above = (images[cases, :, at.long()].float() for at in (wanted, wanted.ceil()))
+    return below.lerp_(above, wanted.frac()[..., None, None, None]).transpose(1, 2)
 
 
 def blur(images: Tensor, sigma: Tensor) -> Tensor:
@@ -64,6 +82,15 @@ def vary_scanner(volumes: Tensor, strength: float = 1.0) -> Tensor:
     volumes = volumes.clamp(min=0) ** gamma * (strength * shading).exp()
     noise = torch.randn_like(volumes) * uniform(volumes, 0, 0.05) * chance(volumes, 0.5)
     return (volumes + noise * (volumes > 0)).clamp(0, CEILING)
+
+
+def vary_tissue(volumes: Tensor, tumours: Tensor) -> Tensor:
+    """Tumours of other brightness, and tissues in another order, as with blood in the urine."""
+    lift = uniform(volumes, -0.06, 0.16) * chance(volumes, 0.4)
+    volumes = volumes + lift * blur(tumours, uniform(volumes, 1.5, 4))
+    turns = uniform(volumes, 5, 14)
+    bend = uniform(volumes, -0.9, 0.9) * chance(volumes, 0.3) / turns
+    return volumes + bend * (turns * volumes).sin()
 
 
 def mixup(*batches: Tensor, alpha: float = 0.2) -> list[Tensor]:

@@ -1,6 +1,8 @@
 """What the bundled weights do. The real cases here were trained on, so these tests guard the
 path from file to result; the figures on unseen patients are in the cards."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -56,6 +58,19 @@ def classify(engine, pictures):
 
 def real_frames(step):
     return [Image.open(path) for path in sorted(DATA.glob("cystoscopy/*/*.jpg"))[::step]]
+
+
+def test_predicting_loads_neither_torchvision_nor_the_compiler():
+    script = """
+import sys
+from benchmarks.phantom import phantom_study
+from inference.engine import Engine
+engine = Engine("cpu")
+engine.load()
+engine.read_mri(phantom_study())
+print(*{"torchvision", "torch._dynamo", "sympy"} & set(sys.modules), end="")
+"""
+    assert not subprocess.check_output([sys.executable, "-c", script], cwd=FOLDER.parent)
 
 
 def test_every_sequence_finds_a_simulated_tumour(engine, scan):

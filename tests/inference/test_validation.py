@@ -7,7 +7,7 @@ import torch
 from inference.results import Heatmap
 from inference.validation.localisation import compare
 from models.training.bundled.banks import IMPLANTED, NO_FOLD, SIMULATED, TUMOUR_FREE, Bank
-from models.training.bundled.frames import Frames
+from models.training.bundled.views import Frames
 from study.series import Role
 from study.volume import Grid, Volume
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 from scipy.special import softmax
-from torchvision.models import inception_v3
 
 from models.bchtnet import PAPER, AttentionTransformation, Bchtnet, HybridBlock
 from models.calibration import class_probabilities
@@ -50,13 +49,11 @@ def test_the_attention_transformation_worked_by_hand():
     assert pooled[0].tolist() == pytest.approx([0.75, 5.0])
 
 
-def test_the_papers_size_on_torchvisions_inception():
+def test_the_papers_size():
     with torch.device("meta"):
-        network, whole = Bchtnet(PAPER), inception_v3(init_weights=False)
+        network = Bchtnet(PAPER)
         assert network(torch.zeros(2, 3, 300, 300)).shape == (2, 4)
     assert sum(p.numel() for p in network.parameters()) == pytest.approx(20.63e6, rel=0.005)
-    published = whole.state_dict()
-    assert all(published[n].shape == t.shape for n, t in network.inception.state_dict().items())
 
 
 def test_calibration_leaves_a_question_that_it_cannot_answer_even():

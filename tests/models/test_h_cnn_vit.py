@@ -13,6 +13,7 @@ from models.attributes import ClinicalEncoder, attribute_values
 from models.gate import Gate
 from models.h_cnn_vit import BUNDLED, PAPER, HCnnVit
 from study.clinical import ClinicalRecord
+from study.series import Role
 from tests.models.by_hand import array, gelu, linear, norm
 from tests.networks import TINY_MRI
 
@@ -100,6 +101,18 @@ def test_the_score_is_the_head_over_gated_branches_of_gated_paths():
     expected = linear(fusion.head[3], gelu(linear(fusion.head[0], joined)))[0]
     logit = network(volumes, torch.ones(1, 3, dtype=torch.bool), attributes)
     assert logit.item() == pytest.approx(expected, abs=1e-6)
+
+
+def test_leaving_out_the_work_on_absent_sequences_changes_no_score():
+    network = HCnnVit(TINY_MRI).eval()
+    inputs = (
+        torch.rand(2, 3, 13, 64, 64),
+        torch.tensor([[False, True, False]] * 2),
+        torch.ones(2, 7),
+    )
+    expected = network(*inputs)
+    del network.image_paths["ADC"], network.image_paths["DWI"]
+    torch.testing.assert_close(network(*inputs, [Role.T2]), expected)
 
 
 def test_the_papers_sizes():

@@ -7,7 +7,7 @@ from models.card import CARD_FILE, WEIGHTS_FILE, bundled_folder
 from models.h_cnn_vit import HCnnVit
 from models.weights import load_weights
 from study.errors import InputError
-from tests.networks import TINY_MRI, mri_weights
+from tests.networks import TINY_MRI, frame_weights, mri_weights
 
 
 def edit_card(folder, **changes):
@@ -22,6 +22,13 @@ def test_saved_weights_come_back(tmp_path):
         assert torch.allclose(network.state_dict()[name], tensor, atol=1e-3)
     assert network.config == TINY_MRI and not network.training and not guard
     assert card.attributes["age"] == (38, 83)
+
+
+def test_frame_weights_whose_card_names_no_smoothing_get_none(tmp_path):
+    sizes = {"size": 139, "width": 16, "depth": 1, "heads": 2, "hidden": 16, "transformation": 4}
+    edit_card(frame_weights(tmp_path), configuration=sizes | {"attention": "axial", "dropout": 0.1})
+    network, features = load_weights(tmp_path)[0], torch.rand(1, 768, 7, 7)
+    assert torch.equal(network.tokens(features), network.embed(features.permute(0, 2, 3, 1)))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Trains one sequence's CNN and ViT, with the tumours' outlines supervising both of their maps."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -9,14 +9,14 @@ from torch.nn import functional
 from models.extractors import ResNetExtractor
 from models.h_cnn_vit import BUNDLED, Extracted, HCnnVit
 from models.mri_preparation import CEILING
-from models.training.augment import chance, uniform, vary_scanner, warp
+from models.training.augment import chance, restack, uniform, vary_scanner, warp
 from models.training.bundled.banks import Bank
 from models.training.bundled.pretrained import RESNET, start_from
 from models.training.loop import drill
 from study.series import Role
 
 _BATCH = 4
-_EVIDENCE_AT_EVEN_ODDS = 3.0
+EVIDENCE_AT_EVEN_ODDS = 3.0
 """Evidence is a voxel's logit plus this, so that Grad-CAM's ReLU cuts at a chance of 5%."""
 
 
@@ -42,7 +42,7 @@ class _Learner(nn.Module):
             has_tumour = tumours.flatten(1).amax(1) > 0.5
             token_logit = self.token_head(extracted.token)[:, 0]
             return (
-                _outline_loss(evidence - _EVIDENCE_AT_EVEN_ODDS, tumours, has_tumour)
+                outline_loss(evidence - EVIDENCE_AT_EVEN_ODDS, tumours)
                 + 0.3 * _attention_loss(extracted.attention, tumours, has_tumour)
                 + 0.1 * functional.binary_cross_entropy_with_logits(token_logit, has_tumour.float())
             )
@@ -53,8 +53,9 @@ def _on_grid_of(heat: Tensor, tumours: Tensor) -> Tensor:
     return functional.avg_pool3d(tumours[:, None], factors[1:])[:, 0]
 
 
-def _outline_loss(logits: Tensor, tumours: Tensor, has_tumour: Tensor) -> Tensor:
+def outline_loss(logits: Tensor, tumours: Tensor, voxel_weight: float = 10) -> Tensor:
     """Cover each tumour, peak inside one, and have no peak away from them."""
+    has_tumour = tumours.flatten(1).amax(1) > 0.5
     target = _on_grid_of(logits, tumours)
     near = functional.max_pool3d(target[:, None], (5, 3, 3), 1, (2, 1, 1)).flatten(1) > 0.05
     logits, target = logits.flatten(1), target.flatten(1)
@@ -64,7 +65,7 @@ def _outline_loss(logits: Tensor, tumours: Tensor, has_tumour: Tensor) -> Tensor
     inside = logits.masked_fill(~core, -30).topk(4).values
     outside = logits.masked_fill(near, -30).topk(16).values
     return (
-        10 * functional.binary_cross_entropy_with_logits(logits, target)
+        voxel_weight * functional.binary_cross_entropy_with_logits(logits, target)
         + (has_tumour * (dice + 0.3 * functional.softplus(-inside).mean(1))).mean()
         + 0.3 * functional.softplus(outside).mean()
     )
@@ -87,9 +88,8 @@ def _random_slab(images: Tensor) -> Tensor:
     cases = images[:, 0, 0, 0, :1]
     length = uniform(cases, 0.12, 0.5).where(chance(cases, 0.3), uniform(cases, 0.6, 1.25))
     steps = torch.arange(count, device=images.device)
-    wanted = count * uniform(cases, 0, 1) * (1 - length) + (steps + 0.5) * length - 0.5
-    weights = (1 - (wanted.clamp(0, count - 1)[..., None] - steps).abs()).clamp(min=0)
-    return (weights[:, None] @ images.flatten(3)).reshape(images.shape)
+    first = count * uniform(cases, 0, 1) * (1 - length)
+    return restack(images, first + (steps + 0.5) * length - 0.5)
 
 
 def _draw(images: Tensor, shares: Tensor, role: Role) -> tuple[Tensor, Tensor]:
@@ -97,14 +97,18 @@ def _draw(images: Tensor, shares: Tensor, role: Role) -> tuple[Tensor, Tensor]:
         drawn = _random_slab(images[shares.multinomial(_BATCH, replacement=True)] / 255)
         moved = warp(drawn.flatten(1, 2), 30, (0.75, 1.35), 0.2, 0.04, mirror=True)
         volumes, tumours = moved.reshape(drawn.shape).unbind(1)
-        # ADC is a measurement, which scanners nearly agree on.
-        return vary_scanner(CEILING * volumes, 0.35 if role is Role.ADC else 1.0), tumours
+        return on_another_scanner(CEILING * volumes, role), tumours
+
+
+def on_another_scanner(volumes: Tensor, role: Role) -> Tensor:
+    """ADC is a measurement, which scanners nearly agree on."""
+    return vary_scanner(volumes, 0.35 if role is Role.ADC else 1.0)
 
 
 def train_branch(
     bank: Bank, role: Role, held_out: Collection[int], steps: int, device: torch.device
 ) -> dict[str, Tensor]:
-    """The paths' weights, the `evidence` direction, and what they draw from fresh batches."""
+    """The weights of the `paths`, and the `evidence` direction."""
     torch.manual_seed(0)
     learner = _Learner(role).to(device)
     images, shares = bank.images.to(device), bank.shares(role, held_out).to(device)
@@ -117,18 +121,41 @@ def train_branch(
         device,
         average=True,
     )
+    return _weights_of(learner)
 
-    seen: dict[str, list[Tensor]] = {"pooled": [], "tokens": [], "tumour": []}
-    with torch.no_grad():
-        for _ in range(max(4, steps // 10)):
-            volumes, tumours = _draw(images, shares, role)
-            features, token, _ = learner.paths(volumes[:, None])
-            seen["pooled"].append(learner.local.pool(features))
-            seen["tokens"].append(token)
-            seen["tumour"].append(tumours.flatten(1).amax(1))
+
+def _weights_of(learner: _Learner) -> dict[str, Tensor]:
     assert learner.local.evidence is not None
-    return (
-        {f"paths.{name}": value for name, value in learner.paths.state_dict().items()}
-        | {"evidence": learner.local.evidence.weight.detach()}
-        | {name: torch.cat(parts) for name, parts in seen.items()}
-    )
+    paths = {f"paths.{name}": value for name, value in learner.paths.state_dict().items()}
+    return paths | {"evidence": learner.local.evidence.weight.detach()}
+
+
+@torch.no_grad()
+def sample_branch(
+    trained: Mapping[str, Tensor],
+    bank: Bank,
+    role: Role,
+    held_out: Collection[int],
+    batches: int,
+    device: torch.device,
+) -> dict[str, Tensor]:
+    """What trained paths draw from fresh batches, for the gates and head to learn from."""
+    torch.manual_seed(0)
+    learner = _Learner(role)
+    learner.paths.load_state_dict(paths_in(trained))
+    assert learner.local.evidence is not None
+    learner.local.evidence.weight.copy_(trained["evidence"])
+    learner.to(device).eval()
+    images, shares = bank.images.to(device), bank.shares(role, held_out).to(device)
+    seen: dict[str, list[Tensor]] = {"pooled": [], "tokens": [], "tumour": []}
+    for _ in range(batches):
+        volumes, tumours = _draw(images, shares, role)
+        features, token, _ = learner.paths(volumes[:, None])
+        seen["pooled"].append(learner.local.pool(features))
+        seen["tokens"].append(token)
+        seen["tumour"].append(tumours.flatten(1).amax(1))
+    return {name: torch.cat(parts) for name, parts in seen.items()}
+
+
+def paths_in(trained: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {k.removeprefix("paths."): v for k, v in trained.items() if k.startswith("paths.")}

@@ -1,29 +1,33 @@
 """The bundled BCHTNet, calibrated on five folds by patient."""
 
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from models.bchtnet import BUNDLED, Bchtnet
 from models.card import Card
 from models.familiarity import strangeness_limit
 from models.frame_preparation import DESCRIPTION
 from models.heat import scale_for
-from models.training.bundled.frames import Frames, examine, train_frames
+from models.inception import inception
+from models.training.bundled.frames import examine, train_head
+from models.training.bundled.pretrained import INCEPTION, start_from
 from models.training.bundled.stages import stage
+from models.training.bundled.views import Frames, Views
 from models.training.folds import FOLDS
 from models.training.metrics import calibrate_frames
 from models.weights import Guard
+from study.progress import Progress
 
-STEPS = 800
+STEPS = 400
+VARIED_VIEWS = 3200
 
 _TRAINING_DATA = (
-    "1,138 frames of 17 patients, labelled from histology (Lazo et al., Endoscopic Bladder Tissue "
+    "1,562 frames of 19 patients, labelled from histology (Lazo et al., Endoscopic Bladder Tissue "
     "Classification, doi:10.5281/zenodo.7741476, CC BY 4.0).",
-    "Starts from ImageNet InceptionV3 (Google, Apache-2.0), and was taught by DINOv2-small "
-    "(Oquab et al., Apache-2.0).",
+    "Its CNN is InceptionV3 as trained on ImageNet (Google, Apache-2.0).",
 )
 _LIMITS = (
     "Benign lesions are often taken for cancer, and grade barely carries over to new patients.",
@@ -32,8 +36,10 @@ _LIMITS = (
 
 
 class FrameRecipe:
-    def __init__(self, frames: Frames, work: Path, device: torch.device) -> None:
-        self.frames, self._work, self._device = frames, work, device
+    def __init__(
+        self, frames: Frames, work: Path, device: torch.device, progress: Progress
+    ) -> None:
+        self.frames, self._work, self._device, self._progress = frames, work, device, progress
 
     def held_out(self, what: str, *, by_patient: bool = True) -> Tensor:
         """One of `examine`'s answers for every frame, from the fold that never trained on it."""
@@ -42,11 +48,14 @@ class FrameRecipe:
         return torch.stack(answers)[folds, torch.arange(len(folds))].float()
 
     def bundled(self) -> tuple[Bchtnet, Guard, Card]:
-        """The first fold's network."""
-        labels, first = self.frames.labels, self._fold(0)
+        """Trained on every frame, with the calibration and limits of the held-out ones."""
+        labels = self.frames.labels
+        trained = stage(
+            self._work, "whole", partial(self._train, torch.ones(len(labels), dtype=torch.bool))
+        )
         network = Bchtnet(BUNDLED)
-        network.load_state_dict({name: first[f"network.{name}"] for name in network.state_dict()})
-        guard = {name: first[name] for name in ("mean", "whitening")}
+        network.load_state_dict({name: trained[f"network.{name}"] for name in network.state_dict()})
+        guard = {name: trained[name] for name in ("mean", "whitening")}
         guard["limit"] = strangeness_limit(self.held_out("strangeness"))
         patients = len(set(self.frames.patients.tolist()))
         card = Card(
@@ -57,7 +66,7 @@ class FrameRecipe:
             training_data=_TRAINING_DATA,
             training_steps=STEPS,
             limits=_LIMITS,
-            calibration=calibrate_frames(self.held_out("logits")[:, 0], labels, patients),
+            calibration=calibrate_frames(self.held_out("logits"), labels, patients),
             heatmap_scales={"gradcam": scale_for(self.held_out("peaks")[labels < 2])},
         )
         return network.eval(), guard, card
@@ -68,6 +77,17 @@ class FrameRecipe:
         return stage(self._work, f"{name}-{fold}", partial(self._train, training))
 
     def _train(self, training: Tensor) -> dict[str, Tensor]:
-        network = train_frames(self.frames, training, STEPS, self._device)
+        network = train_head(self.frames, self._views, training, STEPS, self._device)
+        network.inception = self._inception
         weights = {f"network.{name}": value for name, value in network.state_dict().items()}
-        return examine(network, self.frames, training) | weights
+        return examine(network, self._views, training) | weights
+
+    @cached_property
+    def _inception(self) -> nn.Sequential:
+        published = inception()
+        start_from(published, INCEPTION)
+        return published
+
+    @cached_property
+    def _views(self) -> Views:
+        return Views.of(self.frames, self._inception, VARIED_VIEWS, self._device, self._progress)

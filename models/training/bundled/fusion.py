@@ -8,12 +8,13 @@ from torch.nn import functional
 
 from models.h_cnn_vit import BUNDLED, Fusion, HCnnVit
 from models.heat import scale_for
+from models.training.bundled.branch import paths_in
 from models.training.bundled.trials import USED_FEATURES, Trials
 from models.training.loop import drill
 from study.series import SEQUENCES, Role
 
 Branches = Mapping[Role, Mapping[str, Tensor]]
-"""What `train_branch` gave for each sequence."""
+"""Each sequence's trained weights, with what `sample_branch` drew from them."""
 
 _BATCH = 256
 _PRESENT = 0.65
@@ -33,8 +34,7 @@ def assemble(branches: Branches, trials: Trials, training: Tensor, steps: int) -
     torch.manual_seed(0)
     network = HCnnVit(BUNDLED)
     for role, trained in branches.items():
-        paths = {k.removeprefix("paths."): v for k, v in trained.items() if k.startswith("paths.")}
-        network.paths(role).load_state_dict(paths)
+        network.paths(role).load_state_dict(paths_in(trained))
     fusion = network.fusion
     for role, trained in branches.items():
         evidence = fusion.local(role).evidence

@@ -1,4 +1,4 @@
-"""The bundled H-CNN-ViT, trained with one fold of the scans held out."""
+"""The bundled H-CNN-ViT, and the same recipe with a fold held out, which gives its figures."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -19,7 +19,8 @@ from models.training.bundled.banks import (
     simulated_scan,
     training_scans,
 )
-from models.training.bundled.branch import train_branch
+from models.training.bundled.branch import sample_branch, train_branch
+from models.training.bundled.close_ups import train_on_close_ups
 from models.training.bundled.fusion import Branches, assemble, heatmap_scales
 from models.training.bundled.pelvis import other_glances, pelvis_glances, train_detector
 from models.training.bundled.stages import stage
@@ -28,14 +29,16 @@ from models.weights import Guard
 from study.series import SEQUENCES, Role
 
 STEPS = {"T2": 2500, "ADC": 1500, "DWI": 1500, "fusion": 1200, "detector": 900}
+CLOSE_UP_STEPS = {"T2": 1000, "ADC": 350, "DWI": 350}
+SAMPLED_BATCHES = 50
 SIMULATED_SCANS = 640
 
 _TRAINING_DATA = (
-    "T2: 96 scans with outlined bladder tumours before surgery, from two hospitals (FedBCa, Cao "
-    "et al., doi:10.5281/zenodo.10409145, CC BY 4.0); 6 prostate studies with no bladder tumour "
+    "T2: 120 scans with outlined bladder tumours before surgery, from two hospitals (FedBCa, Cao "
+    "et al., doi:10.5281/zenodo.10409145, CC BY 4.0); 8 prostate studies with no bladder tumour "
     "recorded (PROSTATEx, Litjens et al., doi:10.7937/K9TCIA.2017.MURS5CL, CC BY 3.0); and "
     "simulated studies.",
-    "ADC and DWI: simulated tumours and their mimics, in simulated and 4 of those real studies.",
+    "ADC and DWI: simulated tumours and their mimics, in simulated studies and those real ones.",
     "Clinical data: recurrence within two years in 336 Ta and T1 patients of EORTC trials (R "
     "package frailtyHL). Age counts only as over 65, and size as 3 cm or more.",
     "The CNNs start from torchvision's ImageNet ResNet18 (BSD-3-Clause).",
@@ -61,12 +64,8 @@ class MriRecipe:
         self._work, self._device = work, device
         self._bank = cache(lambda role: Bank.of(training_scans(scans, role, SIMULATED_SCANS), role))
 
-    def bundled(self) -> tuple[HCnnVit, Guard, Card]:
-        """The first measured fold's network, with a detector that knows every maker's sample."""
-        network, _, card = self.build(MEASURED_FOLDS[0])
-        return network, self._guard(None), card
-
-    def build(self, fold: int) -> tuple[HCnnVit, Guard, Card]:
+    def build(self, fold: int | None) -> tuple[HCnnVit, Guard, Card]:
+        """With no fold held out, the network that is bundled."""
         network = self.network(fold, torch.ones_like(self.trials.recurred))
         card = Card(
             network="h-cnn-vit",
@@ -74,7 +73,7 @@ class MriRecipe:
             configuration={},
             preprocessing=DESCRIPTION,
             training_data=_TRAINING_DATA,
-            training_steps=sum(STEPS.values()),
+            training_steps=sum(STEPS.values()) + sum(CLOSE_UP_STEPS.values()),
             limits=_LIMITS,
             sequences=tuple(role.value for role in SEQUENCES),
             attributes=ATTRIBUTE_RANGES,
@@ -82,17 +81,33 @@ class MriRecipe:
         )
         return network, self._guard(fold), card
 
-    def network(self, fold: int, trial_patients: Tensor) -> HCnnVit:
+    def network(self, fold: int | None, trial_patients: Tensor) -> HCnnVit:
         return assemble(self._branches(fold), self.trials, trial_patients, STEPS["fusion"])
 
-    def _branches(self, fold: int) -> Branches:
+    def _branches(self, fold: int | None) -> Branches:
         return {role: self._branch(role, fold) for role in SEQUENCES}
 
-    def _branch(self, role: Role, fold: int) -> dict[str, Tensor]:
-        held_out = (fold,) if role is Role.T2 else MEASURED_FOLDS
+    def _branch(self, role: Role, fold: int | None) -> dict[str, Tensor]:
+        held_out = _held_out(role, fold)
+
+        def close_ups() -> dict[str, Tensor]:
+            folds = MEASURED_FOLDS if fold is None else (fold,)
+            start = _with_mean_cnn([self._on_whole_scans(role, each) for each in folds])
+            bank, steps = self._bank(role), CLOSE_UP_STEPS[role]
+            return train_on_close_ups(start, bank, role, held_out, steps, self._device)
+
+        def samples() -> dict[str, Tensor]:
+            bank = self._bank(role)
+            return sample_branch(trained, bank, role, held_out, SAMPLED_BATCHES, self._device)
+
+        trained = stage(self._work, f"{_name(role, held_out)}-close", close_ups)
+        return trained | stage(self._work, f"{_name(role, held_out)}-samples", samples)
+
+    def _on_whole_scans(self, role: Role, fold: int) -> dict[str, Tensor]:
+        held_out = _held_out(role, fold)
         return stage(
             self._work,
-            f"{role}-{''.join(map(str, held_out))}",
+            _name(role, held_out),
             lambda: train_branch(self._bank(role), role, held_out, STEPS[role], self._device),
         )
 
@@ -110,3 +125,24 @@ class MriRecipe:
     @cached_property
     def _simulated(self) -> list[Scan]:
         return [simulated_scan(seed, t2=seed < 20) for seed in range(SIMULATED_SCANS // 10)]
+
+
+def _held_out(role: Role, fold: int | None) -> tuple[int, ...]:
+    """A fold has only two studies with diffusion, so one training serves all measured folds."""
+    if fold is None:
+        return ()
+    return (fold,) if role is Role.T2 else MEASURED_FOLDS
+
+
+def _name(role: Role, held_out: Sequence[int]) -> str:
+    return f"{role}-{''.join(map(str, held_out)) or 'none'}"
+
+
+def _with_mean_cnn(trainings: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
+    """The CNNs began alike and stay close enough to average. The ViT is the first training's."""
+    return {
+        name: torch.stack([each[name] for each in trainings]).mean(0)
+        if first.is_floating_point() and "vit" not in name
+        else first
+        for name, first in trainings[0].items()
+    }

@@ -1,13 +1,11 @@
 """Starting points from Hugging Face. Only rebuilding the bundled weights downloads them."""
 
-import timm
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import nn
 
 RESNET = "timm/resnet18.tv_in1k"
 INCEPTION = "timm/inception_v3.tv_in1k"
-TEACHER = "timm/vit_small_patch14_dinov2.lvd142m"
 
 
 def start_from(module: nn.Module, repository: str) -> None:
@@ -19,9 +17,3 @@ def start_from(module: nn.Module, repository: str) -> None:
             for name, own in module.state_dict().items()
         }
     )
-
-
-def dinov2() -> nn.Module:
-    teacher: nn.Module = timm.create_model(TEACHER.removeprefix("timm/"), dynamic_img_size=True)
-    start_from(teacher, TEACHER)
-    return teacher.eval().requires_grad_(False)

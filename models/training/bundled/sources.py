@@ -11,8 +11,8 @@ from models.admission import series_objection
 from models.bchtnet import BUNDLED, CLASSES
 from models.frame_preparation import prepare_frame
 from models.training.bundled.banks import MEASURED_FOLDS, OTHER_BODY_PART, TUMOUR_FREE, Scan
-from models.training.bundled.frames import Frames
 from models.training.bundled.trials import Trials
+from models.training.bundled.views import Frames
 from models.training.folds import patient_folds
 from study.errors import InputError
 from study.reading import open_paths

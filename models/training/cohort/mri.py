@@ -88,7 +88,8 @@ class MriTask:
         return network
 
     def logits(self, network: HCnnVit, batch: Batch) -> Tensor:
-        logit = network(batch["volumes"].float(), self._usable(batch), batch["attributes"])
+        volumes, present = batch["volumes"].float(), self._usable(batch)
+        logit = network(volumes, present, batch["attributes"], self._sequences)
         return functional.pad(logit[:, None], (1, 0))
 
     def training_loss(self, network: HCnnVit, batch: Batch) -> Tensor:
@@ -104,6 +105,7 @@ class MriTask:
             volumes,
             shown.where(shown.any(1, keepdim=True), present),
             attributes.masked_fill(hidden, torch.nan),
+            self._sequences,
         )
         return functional.binary_cross_entropy_with_logits(logit, labels)
 

@@ -4,7 +4,7 @@ import threading
 import pytest
 from PySide6.QtCore import Qt
 
-from app.window.importing import import_engine
+from app.importing import import_engine
 from app.window.theme import apply_theme
 from tests.app.window.reader import Reader, pause, wait_for
 from tests.app.window.studies import write_frames, write_mri

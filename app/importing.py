@@ -23,16 +23,22 @@ def import_pyqtgraph() -> None:
 
 
 def import_engine() -> None:
-    """For a worker thread."""
-    if "inference.engine" not in sys.modules:
-        loader = _TorchLoader()
-        sys.meta_path.insert(0, loader)
-        try:
-            importlib.import_module("inference.engine")
-        finally:
-            sys.meta_path.remove(loader)
-        # These modules stay for good, and walking them would stall each collection.
+    """Any thread may call this."""
+    if "inference.engine" in sys.modules:
+        return
+    # Huge pages for large tensors on Linux: a tenth of the page faults.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    loader, collecting = _TorchLoader(), gc.isenabled()
+    sys.meta_path.insert(0, loader)
+    # These modules stay for good. Walking them would slow the import, each collection and the exit.
+    gc.disable()
+    try:
+        importlib.import_module("inference.engine")
         gc.freeze()
+    finally:
+        sys.meta_path.remove(loader)
+        if collecting:
+            gc.enable()
 
 
 def importing_engine() -> bool:
