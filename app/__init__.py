@@ -1,3 +1,3 @@
 """What joins the parts: window, worker, report and command line."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

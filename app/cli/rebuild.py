@@ -50,8 +50,8 @@ def _mri(data: Path, output: Path, device: "torch.device") -> "Card":
 
     scans, makers = sources.pelvic_scans(data), sources.maker_scans(data)
     recipe = MriRecipe(scans, makers, sources.trial_patients(data), output / "work", device)
-    network, guard, card = recipe.build(None)
     figures = mri_figures(recipe, device, progress)
+    network, guard, card = recipe.build(None)
     return save_weights(network, guard, replace(card, results=figures), output)
 
 

@@ -84,15 +84,6 @@ def vary_scanner(volumes: Tensor, strength: float = 1.0) -> Tensor:
     return (volumes + noise * (volumes > 0)).clamp(0, CEILING)
 
 
-def vary_tissue(volumes: Tensor, tumours: Tensor) -> Tensor:
-    """Tumours of other brightness, and tissues in another order, as with blood in the urine."""
-    lift = uniform(volumes, -0.06, 0.16) * chance(volumes, 0.4)
-    volumes = volumes + lift * blur(tumours, uniform(volumes, 1.5, 4))
-    turns = uniform(volumes, 5, 14)
-    bend = uniform(volumes, -0.9, 0.9) * chance(volumes, 0.3) / turns
-    return volumes + bend * (turns * volumes).sin()
-
-
 def mixup(*batches: Tensor, alpha: float = 0.2) -> list[Tensor]:
     """Blend each case with the next, alike in every batch given."""
     own = float(torch.distributions.Beta(alpha, alpha).sample())

@@ -72,14 +72,20 @@ class EvidenceStrip(QWidget):
     def _draw_slices(self, painter: QPainter, stack: Stack) -> None:
         overlays = self._state.overlays
         lefts, width = self._cells(stack)
-        notch, faint = QColor(MUTED).darker(170), QColor(LINE)
-        for index, left in enumerate(lefts.tolist()):
-            painter.fillRect(QRectF(left, _FLOOR, width, 3), notch)
-            if self.peaks is not None:
-                peak = min(float(self.peaks[index]), 1)
-                colour = heat_colour(peak, overlays) if peak >= overlays.threshold else faint
-                top = _FLOOR - 1 - peak * _TALLEST
-                painter.fillRect(QRectF(left, top, width, peak * _TALLEST), colour)
+        peaks = np.zeros(len(lefts)) if self.peaks is None else np.minimum(self.peaks, 1)
+        # Each call to Qt may wait for a busy worker, so cells of one colour go in one call.
+        notches, faint = [], []
+        for left, peak in zip(lefts.tolist(), peaks.tolist(), strict=True):
+            notches.append(QRectF(left, _FLOOR, width, 3))
+            bar = QRectF(left, _FLOOR - 1 - peak * _TALLEST, width, peak * _TALLEST)
+            if peak >= overlays.threshold:
+                painter.fillRect(bar, heat_colour(peak, overlays))
+            else:
+                faint.append(bar)
+        painter.setPen(Qt.PenStyle.NoPen)
+        for colour, cells in ((QColor(MUTED).darker(170), notches), (QColor(LINE), faint)):
+            painter.setBrush(colour)
+            painter.drawRects(cells)
         for _, point in self._state.lesions_in(stack.series):
             if (shown := stack.slice_showing(point)) is not None:
                 painter.fillRect(QRectF(lefts[shown], _FLOOR + 4, width, 2), QColor(FINDING))

@@ -16,7 +16,7 @@ from models.training.loop import drill
 from study.series import Role
 
 _BATCH = 4
-EVIDENCE_AT_EVEN_ODDS = 3.0
+_EVIDENCE_AT_EVEN_ODDS = 3.0
 """Evidence is a voxel's logit plus this, so that Grad-CAM's ReLU cuts at a chance of 5%."""
 
 
@@ -42,7 +42,7 @@ class _Learner(nn.Module):
             has_tumour = tumours.flatten(1).amax(1) > 0.5
             token_logit = self.token_head(extracted.token)[:, 0]
             return (
-                outline_loss(evidence - EVIDENCE_AT_EVEN_ODDS, tumours)
+                outline_loss(evidence - _EVIDENCE_AT_EVEN_ODDS, tumours)
                 + 0.3 * _attention_loss(extracted.attention, tumours, has_tumour)
                 + 0.1 * functional.binary_cross_entropy_with_logits(token_logit, has_tumour.float())
             )

@@ -1,4 +1,4 @@
-"""Trains one sequence's CNN further on close-ups, where a small tumour counts like a large one."""
+"""Trains the CNN of ADC or DWI further, on close-ups, which a CPU can afford."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -10,18 +10,16 @@ from torch import Tensor, nn
 from models.extractors import ResNetExtractor
 from models.h_cnn_vit import BUNDLED, HCnnVit
 from models.mri_preparation import CEILING
-from models.training.augment import chance, restack, uniform, vary_tissue, warp
+from models.training.augment import chance, restack, uniform, warp
 from models.training.bundled.banks import Bank
-from models.training.bundled.branch import EVIDENCE_AT_EVEN_ODDS, on_another_scanner, outline_loss
+from models.training.bundled.branch import on_another_scanner, outline_loss
 from models.training.loop import drill
 from study.series import Role
 
 _BATCH = 6
 _SLICES = 5
-_SIDE = {Role.T2: 128, Role.ADC: 192, Role.DWI: 192}
+_SIDE = 192
 _ON_A_TUMOUR = 0.55
-_EVIDENCE_AT_EVEN_ODDS = {Role.T2: EVIDENCE_AT_EVEN_ODDS, Role.ADC: 1.0, Role.DWI: 1.0}
-"""ADC and DWI have met no real tumour, so they must be surer before they draw one."""
 
 
 class _Learner(nn.Module):
@@ -71,11 +69,9 @@ def _draw(images: Tensor, centres: Tensor, role: Role) -> tuple[Tensor, Tensor]:
     degrees = torch.where(chance(level, 0.2), 180.0, 30.0)[..., None]
     moved = warp(
         stacks.flatten(1, 2), degrees, (0.6, 1.3), 0.25, 0.025,
-        mirror=True, centres=place, side=_SIDE[role],
+        mirror=True, centres=place, side=_SIDE,
     )  # fmt: skip
     volumes, tumours = CEILING / 255 * moved[:, :levels], moved[:, levels:] / 255
-    if role is Role.T2:
-        volumes = vary_tissue(volumes, tumours)
     return on_another_scanner(volumes, role), tumours
 
 
@@ -100,7 +96,8 @@ def train_on_close_ups(
         with torch.autocast(device.type, enabled=False):
             images = bank.images[scans[drawn]].to(device)
             volumes, tumours = _draw(images, places[drawn].to(device), role)
-        return outline_loss(learner(volumes) - _EVIDENCE_AT_EVEN_ODDS[role], tumours, 3)
+        # Evidence is the plain logit: having met no real tumour, these must be surer than T2.
+        return outline_loss(learner(volumes), tumours, 3)
 
     drill(learner, loss, {"trunk": 1.5e-4, "evidence": 2e-3, "": 5e-4}, steps, device, average=True)
     return {**trained, **learner.state_dict()}

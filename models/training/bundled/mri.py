@@ -1,7 +1,7 @@
 """The bundled H-CNN-ViT, and the same recipe with a fold held out, which gives its figures."""
 
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import torch
@@ -29,16 +29,16 @@ from models.weights import Guard
 from study.series import SEQUENCES, Role
 
 STEPS = {"T2": 2500, "ADC": 1500, "DWI": 1500, "fusion": 1200, "detector": 900}
-CLOSE_UP_STEPS = {"T2": 1000, "ADC": 350, "DWI": 350}
-SAMPLED_BATCHES = 50
+CLOSE_UP_STEPS = {"ADC": 350, "DWI": 350}
+SAMPLED_BATCHES = {"T2": 250, "ADC": 50, "DWI": 50}
 SIMULATED_SCANS = 640
 
 _TRAINING_DATA = (
-    "T2: 120 scans with outlined bladder tumours before surgery, from two hospitals (FedBCa, Cao "
-    "et al., doi:10.5281/zenodo.10409145, CC BY 4.0); 8 prostate studies with no bladder tumour "
+    "T2: 96 scans with outlined bladder tumours before surgery, from two hospitals (FedBCa, Cao "
+    "et al., doi:10.5281/zenodo.10409145, CC BY 4.0); 6 prostate studies with no bladder tumour "
     "recorded (PROSTATEx, Litjens et al., doi:10.7937/K9TCIA.2017.MURS5CL, CC BY 3.0); and "
     "simulated studies.",
-    "ADC and DWI: simulated tumours and their mimics, in simulated studies and those real ones.",
+    "ADC and DWI: simulated tumours and their mimics, in simulated studies and 8 of PROSTATEx.",
     "Clinical data: recurrence within two years in 336 Ta and T1 patients of EORTC trials (R "
     "package frailtyHL). Age counts only as over 65, and size as 3 cm or more.",
     "The CNNs start from torchvision's ImageNet ResNet18 (BSD-3-Clause).",
@@ -46,7 +46,8 @@ _TRAINING_DATA = (
 _LIMITS = (
     "These weights never saw a bladder after resection, and their gates were learned on composed "
     "cases.",
-    "The ADC and DWI branches have met no real tumour, and often mark normal tissue.",
+    "The ADC and DWI branches have met no real tumour, and may mark normal tissue, such as a "
+    "prostate that bulges into the bladder.",
 )
 
 
@@ -65,7 +66,7 @@ class MriRecipe:
         self._bank = cache(lambda role: Bank.of(training_scans(scans, role, SIMULATED_SCANS), role))
 
     def build(self, fold: int | None) -> tuple[HCnnVit, Guard, Card]:
-        """With no fold held out, the network that is bundled."""
+        """For None, the bundled network: the first fold's T2, and the rest from every study."""
         network = self.network(fold, torch.ones_like(self.trials.recurred))
         card = Card(
             network="h-cnn-vit",
@@ -88,28 +89,23 @@ class MriRecipe:
         return {role: self._branch(role, fold) for role in SEQUENCES}
 
     def _branch(self, role: Role, fold: int | None) -> dict[str, Tensor]:
-        held_out = _held_out(role, fold)
+        def run(name: str, work: Callable[..., dict[str, Tensor]], steps: int) -> dict[str, Tensor]:
+            folds = "".join(map(str, held_out)) or "none"
+            return stage(
+                self._work,
+                f"{role}-{folds}{name}",
+                lambda: work(self._bank(role), role, held_out, steps, self._device),
+            )
 
-        def close_ups() -> dict[str, Tensor]:
-            folds = MEASURED_FOLDS if fold is None else (fold,)
-            start = _with_mean_cnn([self._on_whole_scans(role, each) for each in folds])
-            bank, steps = self._bank(role), CLOSE_UP_STEPS[role]
-            return train_on_close_ups(start, bank, role, held_out, steps, self._device)
-
-        def samples() -> dict[str, Tensor]:
-            bank = self._bank(role)
-            return sample_branch(trained, bank, role, held_out, SAMPLED_BATCHES, self._device)
-
-        trained = stage(self._work, f"{_name(role, held_out)}-close", close_ups)
-        return trained | stage(self._work, f"{_name(role, held_out)}-samples", samples)
-
-    def _on_whole_scans(self, role: Role, fold: int) -> dict[str, Tensor]:
-        held_out = _held_out(role, fold)
-        return stage(
-            self._work,
-            _name(role, held_out),
-            lambda: train_branch(self._bank(role), role, held_out, STEPS[role], self._device),
-        )
+        # A fold has only two studies with diffusion, so one training serves all measured folds.
+        held_out: tuple[int, ...] = MEASURED_FOLDS
+        if role is Role.T2:
+            held_out = (MEASURED_FOLDS[0] if fold is None else fold,)
+        trained = run("", train_branch, STEPS[role])
+        if role in CLOSE_UP_STEPS:
+            held_out = () if fold is None else held_out
+            trained = run("-close", partial(train_on_close_ups, trained), CLOSE_UP_STEPS[role])
+        return trained | run("-samples", partial(sample_branch, trained), SAMPLED_BATCHES[role])
 
     def _guard(self, fold: int | None) -> Guard:
         return stage(self._work, f"detector-{fold}", lambda: self._detector(fold))
@@ -125,24 +121,3 @@ class MriRecipe:
     @cached_property
     def _simulated(self) -> list[Scan]:
         return [simulated_scan(seed, t2=seed < 20) for seed in range(SIMULATED_SCANS // 10)]
-
-
-def _held_out(role: Role, fold: int | None) -> tuple[int, ...]:
-    """A fold has only two studies with diffusion, so one training serves all measured folds."""
-    if fold is None:
-        return ()
-    return (fold,) if role is Role.T2 else MEASURED_FOLDS
-
-
-def _name(role: Role, held_out: Sequence[int]) -> str:
-    return f"{role}-{''.join(map(str, held_out)) or 'none'}"
-
-
-def _with_mean_cnn(trainings: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
-    """The CNNs began alike and stay close enough to average. The ViT is the first training's."""
-    return {
-        name: torch.stack([each[name] for each in trainings]).mean(0)
-        if first.is_floating_point() and "vit" not in name
-        else first
-        for name, first in trainings[0].items()
-    }
