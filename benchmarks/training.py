@@ -37,7 +37,15 @@ def time_epoch(question: Question, rows: Sequence[Sequence[object]], folder: Pat
     cohort = read_cohort(question, folder / "cases.csv")
     inputs = Inputs(folder, task.prepare(cohort, Inputs(folder, cohort.cases), silent).cases)
     prepared = time.perf_counter()
-    fit(task, inputs, Inputs(folder, inputs.cases[:1]), recipe, Hardware(CPU), folder / "fit", "")
+    fit(
+        task,
+        inputs,
+        Inputs(folder, inputs.cases[:1]),
+        recipe,
+        Hardware(CPU),
+        folder / "fit",
+        "Timed",
+    )
     epoch = time.perf_counter() - prepared
 
     network, batch = task.network(), default_collate([inputs[i] for i in range(recipe.pass_size)])

@@ -30,7 +30,7 @@ _TRAINING_DATA = (
     "Its CNN is InceptionV3 as trained on ImageNet (Google, Apache-2.0).",
 )
 _LIMITS = (
-    "Benign lesions are often taken for cancer, and grade barely carries over to new patients.",
+    "Benign lesions are often taken for cancer, and grade does not carry over to new patients.",
     "Calibrated on 19 patients at resection, where 63% of frames showed cancer.",
 )
 
