@@ -1,5 +1,6 @@
 """The one place where results are put into words, for the window, the PDF and the JSON."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from inference.results import FAINT, FrameResult, Heatmap, MapKind, MriResult
@@ -68,6 +69,17 @@ def word_frame(result: FrameResult) -> Wording:
     )
     title = "Probability of cancer" if result.card.calibration else "Research score for cancer"
     return Wording(title, word_class(result.cancer, result.card), notes)
+
+
+def leading_class(probabilities: Mapping[str, float]) -> tuple[str | None, str]:
+    """Its code and name. Cancer competes as one class, and a grade needs odds of two to one."""
+    high, low = probabilities["HGC"], probabilities["LGC"]
+    code = max(("NST", "NTL"), key=probabilities.__getitem__)
+    if high + low >= probabilities[code]:
+        if max(high, low) < 2 * min(high, low):
+            return None, "Cancer, grade unclear"
+        code = "HGC" if high > low else "LGC"
+    return code, CLASS_NAMES[code]
 
 
 def word_class(value: float, card: Card) -> str:

@@ -165,13 +165,15 @@ def _classes(result: FrameResult) -> tuple[tuple[str, str], ...]:
 
 def _frame_mark(result: FrameResult) -> FrameMark:
     words = wording.word_frame(result)
-    leading = max(result.probabilities, key=result.probabilities.__getitem__, default=None)
+    label, detail = words.value, words.notes[0]
+    if result.probabilities:
+        code, name = wording.leading_class(result.probabilities)
+        label = f"Cancer {words.value} · {code}" if code else f"Cancer {words.value}"
+        detail = f"Likeliest class: {name.lower()}"
     return FrameMark(
-        label=f"Cancer {words.value} · {leading}" if leading else words.value,
+        label=label,
         cancer=result.cancer,
-        detail=f"Likeliest class: {wording.CLASS_NAMES[leading].lower()}"
-        if leading
-        else words.notes[0],
+        detail=detail,
         heatmap=result.heatmap,
         box=result.field_of_view,
     )
