@@ -121,10 +121,6 @@ def train_branch(
         device,
         average=True,
     )
-    return _weights_of(learner)
-
-
-def _weights_of(learner: _Learner) -> dict[str, Tensor]:
     assert learner.local.evidence is not None
     paths = {f"paths.{name}": value for name, value in learner.paths.state_dict().items()}
     return paths | {"evidence": learner.local.evidence.weight.detach()}
