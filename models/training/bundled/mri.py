@@ -89,23 +89,32 @@ class MriRecipe:
         return {role: self._branch(role, fold) for role in SEQUENCES}
 
     def _branch(self, role: Role, fold: int | None) -> dict[str, Tensor]:
-        def run(name: str, work: Callable[..., dict[str, Tensor]], steps: int) -> dict[str, Tensor]:
-            folds = "".join(map(str, held_out)) or "none"
-            return stage(
-                self._work,
-                f"{role}-{folds}{name}",
-                lambda: work(self._bank(role), role, held_out, steps, self._device),
-            )
-
         # A fold has only two studies with diffusion, so one training serves all measured folds.
-        held_out: tuple[int, ...] = MEASURED_FOLDS
+        held_out: Sequence[int] = MEASURED_FOLDS
         if role is Role.T2:
             held_out = (MEASURED_FOLDS[0] if fold is None else fold,)
-        trained = run("", train_branch, STEPS[role])
+        trained = self._stage(role, held_out, "", train_branch, STEPS[role])
         if role in CLOSE_UP_STEPS:
             held_out = () if fold is None else held_out
-            trained = run("-close", partial(train_on_close_ups, trained), CLOSE_UP_STEPS[role])
-        return trained | run("-samples", partial(sample_branch, trained), SAMPLED_BATCHES[role])
+            further = partial(train_on_close_ups, trained)
+            trained = self._stage(role, held_out, "-close", further, CLOSE_UP_STEPS[role])
+        sample = partial(sample_branch, trained)
+        return trained | self._stage(role, held_out, "-samples", sample, SAMPLED_BATCHES[role])
+
+    def _stage(
+        self,
+        role: Role,
+        held_out: Sequence[int],
+        name: str,
+        work: Callable[..., dict[str, Tensor]],
+        steps: int,
+    ) -> dict[str, Tensor]:
+        folds = "".join(map(str, held_out)) or "none"
+        return stage(
+            self._work,
+            f"{role}-{folds}{name}",
+            lambda: work(self._bank(role), role, held_out, steps, self._device),
+        )
 
     def _guard(self, fold: int | None) -> Guard:
         return stage(self._work, f"detector-{fold}", lambda: self._detector(fold))
