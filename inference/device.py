@@ -36,7 +36,7 @@ def fastest_precision(device: torch.device) -> torch.dtype:
 
 class _Pointwise(nn.Module):
     """A linear layer run as a 1 x 1 convolution. torch gives float32 convolutions to oneDNN and
-    matrix products to MKL, which takes half as long again on AMD's processors."""
+    matrix products to MKL, which is slower on AMD's processors."""
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
